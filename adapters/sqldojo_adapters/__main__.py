@@ -1,0 +1,3 @@
+from sqldojo_adapters.cli import main
+
+main()

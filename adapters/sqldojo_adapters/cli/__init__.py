@@ -1,0 +1,56 @@
+"""The `sqldojo` command. Each subcommand is the function `command` of one module here."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from sqldojo import SqldojoError, __version__
+from sqldojo_adapters.cli.terminal import printable
+
+_MODULES = {
+    "serve": "serve",
+    "stdio": "stdio",
+    "mcp": "mcp",
+    "list": "listing",
+    "play": "play",
+    "grade": "grade",
+    "check": "check",
+    "new": "new",
+    "import": "importing",
+    "bugs": "bugs",
+    "eval": "evaluate",
+    "report": "report",
+}
+
+
+def _root(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """An environment for training and evaluating SQL agents."""
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    app = typer.Typer(
+        add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True, rich_markup_mode=None
+    )
+    app.callback(invoke_without_command=True)(_root)
+    # Importing only the command that was asked for keeps start-up short.
+    asked = sys.argv[1:2] if sys.argv[1:2] and sys.argv[1] in _MODULES else _MODULES
+    for name in asked:
+        app.command(name)(import_module(f"{__name__}.{_MODULES[name]}").command)
+    try:
+        app(prog_name="sqldojo")
+    except* BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(1) from None
+    except* (SqldojoError, OSError) as group:
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        print(f"sqldojo: {printable(str(error))}", file=sys.stderr)
+        raise SystemExit(1) from None

@@ -1,0 +1,1 @@
+"""Tasks, packs, rules, graders, and the kernel that joins them into episodes."""

@@ -1,0 +1,131 @@
+"""Turns reset options into a task."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+from anyio import to_thread
+from msgspec.structs import replace
+
+from sqldojo.episodes.pack import Pack
+from sqldojo.episodes.records import ResetOptions
+from sqldojo.episodes.registry import Registry
+from sqldojo.episodes.task import SPLITS, Task, TaskInfo
+from sqldojo.errors import InvalidRequest, NotFound, PackError
+from sqldojo.sandbox.recent import Recent
+
+
+class Catalog:
+    """Reads packs in a thread and remembers what it found, so that a repeated reset never leaves the loop."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._choices: Recent[ResetOptions, list[list[str]]] = Recent(1_000_000)
+        self._tasks: Recent[str, Task] = Recent(10_000)
+
+    async def choose(self, options: ResetOptions, seed: int) -> Task:
+        """One of the tasks that the options allow, picked by the seed: a pack first, then a task in it."""
+        filters = replace(options, seed=None, episode_id=None)
+        choices = self._choices.get(filters)
+        if choices is None:
+            choices = await to_thread.run_sync(self._matching, filters)
+            self._choices.put(filters, choices, 50 + sum(map(len, choices)))
+        # Hashed, so that neighbouring seeds are unrelated.
+        draw, position = divmod(
+            int.from_bytes(blake2b(str(seed).encode(), digest_size=16).digest()), len(choices)
+        )
+        task_id = choices[position][draw % len(choices[position])]
+        return self._tasks.get(task_id) or await self.task(task_id)
+
+    async def task(self, task_id: str) -> Task:
+        """The task with a full id, or with a name that only one pack has."""
+        task = self._tasks.get(task_id)
+        return task or self._tasks.put(task_id, await to_thread.run_sync(self._read, task_id))
+
+    def _read(self, task_id: str) -> Task:
+        name, packs = self._scope(task_id, None)
+        owners = self._owners(name, packs)
+        if not owners:
+            raise self._unknown(task_id, packs)
+        return owners[0].task(name)
+
+    def _matching(self, filters: ResetOptions) -> list[list[str]]:
+        if filters.split not in (None, *SPLITS):
+            raise NotFound.among("split", str(filters.split), SPLITS)
+        name, packs = self._scope(filters.task_id or "", filters.pack)
+        if filters.task_id and (owners := self._owners(name, packs)):
+            task = owners[0].task(name)
+            _check_filters(task, filters)
+            return [[task.id]]
+        group = name if filters.task_id else None
+        choices = [
+            pack.index(
+                difficulty=filters.difficulty,
+                split=filters.split,
+                group=group,
+                requires=self._registry.get_rules(filters.rules or pack.rules).requires,
+            )
+            for pack in packs
+        ]
+        if not any(choices):
+            raise self._nothing_matches(filters, group, packs)
+        return [[info.id for info in infos] for infos in choices if infos]
+
+    def _scope(self, task_id: str, pack_name: str | None) -> tuple[str, list[Pack]]:
+        prefix, _, name = task_id.rpartition("/")
+        if prefix and pack_name not in (None, prefix):
+            raise InvalidRequest(f"The task {task_id!r} is not in the pack {pack_name!r}.")
+        if wanted := prefix or pack_name:
+            return name, [self._registry.get_pack(wanted)]
+        return name, [pack for pack in self._registry.packs.values() if self._is_usable(pack)]
+
+    def _is_usable(self, pack: Pack) -> bool:
+        """A malformed installed pack must not fail resets that never asked for it."""
+        try:
+            return "" not in pack
+        except PackError:
+            if pack.name in self._registry.added_packs:
+                raise
+            return False
+
+    def _owners(self, name: str, packs: Sequence[Pack]) -> list[Pack]:
+        owners = [pack for pack in packs if name in pack]
+        if len(owners) > 1:
+            ids = " or ".join(f"{pack.name}/{name}" for pack in owners)
+            raise InvalidRequest(f"Several packs have a task {name!r}. Use {ids}.")
+        return owners
+
+    def _unknown(self, task_id: str, packs: Sequence[Pack]) -> NotFound:
+        infos = _all_tasks(packs)
+        groups = dict.fromkeys(f"{info.id.partition('/')[0]}/{info.group}" for info in infos if info.group)
+        ids = [*groups, *(info.id for info in infos)]
+        return NotFound.among(
+            "task", task_id, ids if "/" in task_id else (known.partition("/")[2] for known in ids)
+        )
+
+    def _nothing_matches(
+        self, filters: ResetOptions, group: str | None, packs: Sequence[Pack]
+    ) -> InvalidRequest:
+        infos = _all_tasks(packs)
+        if group is not None and all(info.group != group for info in infos):
+            return self._unknown(filters.task_id or "", packs)
+        difficulties = dict.fromkeys(info.difficulty for info in infos if info.difficulty)
+        if filters.difficulty and filters.difficulty not in difficulties:
+            return NotFound.among("difficulty", filters.difficulty, difficulties)
+        given = ", ".join(
+            f"{key}={value!r}" for key in filters.__struct_fields__ if (value := getattr(filters, key))
+        )
+        message = f"No task matches {given}." if given else "No pack is installed."
+        if filters.rules:
+            message += f" Those rules need tasks with: {', '.join(self._registry.get_rules(filters.rules).requires)}."
+        return NotFound(message)
+
+
+def _all_tasks(packs: Sequence[Pack]) -> list[TaskInfo]:
+    return [info for pack in packs for info in pack.index()]
+
+
+def _check_filters(task: Task, filters: ResetOptions) -> None:
+    for field in ("difficulty", "split"):
+        wanted, actual = getattr(filters, field), getattr(task, field)
+        if wanted not in (None, actual):
+            raise InvalidRequest(f"The task {task.id!r} has {field} {actual!r}, not {wanted!r}.")

@@ -1,0 +1,87 @@
+"""The episode kernel."""
+
+import os
+import secrets
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+
+from anyio import to_thread
+
+from sqldojo.episodes.catalog import Catalog
+from sqldojo.episodes.episode import Episode, take_turn
+from sqldojo.episodes.grading import Attempt, Grade, run_grader
+from sqldojo.episodes.records import Recorder, ResetOptions
+from sqldojo.episodes.registry import PackLike, Registry
+from sqldojo.episodes.rules import Context
+from sqldojo.episodes.task import Task
+from sqldojo.errors import InvalidRequest
+from sqldojo.judging.judge import Judge
+
+DEFAULT_GRADER = "exact"
+
+
+class Kernel:
+    """Starts episodes and grades queries, under asyncio or trio. Open it with `async with Kernel.open()`."""
+
+    def __init__(self, registry: Registry, judge: Judge, recorder: Recorder | None = None) -> None:
+        self.registry = registry
+        self.judge = judge
+        self._catalog = Catalog(registry)
+        self._recorder = recorder
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls,
+        *,
+        packs: Iterable[PackLike] = (),
+        plugins: Iterable[object] = (),
+        registry: Registry | None = None,
+        workers: int | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        recorder: Recorder | None = None,
+    ) -> AsyncIterator["Kernel"]:
+        """Start the workers and, unless a `registry` is given, find plugins.
+
+        `recorder` is awaited with each finished episode before its last step returns.
+        """
+        if workers is not None and workers < 1:
+            raise InvalidRequest(f"`workers` must be at least 1, not {workers}.")
+        async with Judge.open(workers=workers, cache_dir=cache_dir) as judge:
+            registry = registry or await to_thread.run_sync(lambda: Registry(packs=packs, plugins=plugins))
+            yield cls(registry, judge, recorder)
+
+    async def task(self, task_id: str) -> Task:
+        return await self._catalog.task(task_id)
+
+    async def reset(self, options: ResetOptions, *, keep_history: bool = False) -> Episode:
+        seed = secrets.randbits(31) if options.seed is None else options.seed
+        task = await self._catalog.choose(options, seed)
+        pack = self.registry.get_pack(task.id.partition("/")[0])
+        rules = self.registry.get_rules(options.rules or pack.rules)
+        if missing := [field for field in rules.requires if not getattr(task, field, None)]:
+            raise InvalidRequest(
+                f"The rules {rules.name!r} need {', '.join(missing)}, which {task.id!r} lacks."
+            )
+        context = Context(
+            task, seed, 0, rules.max_steps(task), self.registry.grader_for(pack, rules), self.judge
+        )
+        return Episode(
+            options.episode_id or secrets.token_hex(16),
+            pack,
+            rules,
+            self.registry.action_spaces[rules.name],
+            context,
+            await take_turn(rules, rules.start(context)),
+            recorder=self._recorder,
+            keep_history=keep_history,
+        )
+
+    async def grade(self, task: Task, sql: str, *, grader: str | None = None, preview_rows: int = 0) -> Grade:
+        """Grade outside any episode: with the named grader, else the task's pack's, else `DEFAULT_GRADER`."""
+        pack = self.registry.packs.get(task.id.rpartition("/")[0])
+        if grader is None and pack is not None:
+            chosen = self.registry.grader_for(pack)
+        else:
+            chosen = self.registry.get_grader(grader or DEFAULT_GRADER)
+        return await run_grader(chosen, Attempt(task, sql, self.judge, preview_rows))

@@ -1,0 +1,136 @@
+"""The async face of judging. All of the work happens in the worker pool."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from platformdirs import user_cache_dir
+
+from sqldojo.errors import GradingError
+from sqldojo.judging import requests
+from sqldojo.judging.schema import Schema
+from sqldojo.judging.verdicts import Comparison, Counterexample, Degrees, Inspection, Mutant, Problem
+from sqldojo.sandbox import wire
+from sqldojo.sandbox.database import Database
+from sqldojo.sandbox.limits import MAX_SQL_CHARACTERS, MB
+from sqldojo.sandbox.pool import OutOfCpuTime, Pool, PoolStatus
+from sqldojo.sandbox.recent import Recent
+from sqldojo.sandbox.results import QueryResult
+
+_OUT_OF_CPU = (
+    "The query exceeded the limit of CPU time, which depends on the machine. "
+    "Avoid costly functions on long values."
+)
+
+_decode_comparison = wire.decoder(Comparison).decode
+_decode_result = wire.decoder(QueryResult).decode
+
+
+class Judge:
+    """Every method raises `GradingError` if the database or a reference fails, and is safe to cancel."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._schemas: Recent[Database, Schema] = Recent(8 * MB)
+        self._names: Recent[Problem, tuple[str, ...]] = Recent(20_000)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls, *, workers: int | None = None, cache_dir: str | os.PathLike[str] | None = None
+    ) -> AsyncIterator["Judge"]:
+        folder = cache_dir or os.environ.get("SQLDOJO_CACHE_DIR") or user_cache_dir("sqldojo")
+        async with Pool.open("sqldojo.judging.worker", [os.fspath(folder)], workers) as pool:
+            yield cls(pool)
+
+    def status(self) -> PoolStatus:
+        return self._pool.status()
+
+    async def compare(
+        self, problem: Problem, candidate: str, *, preview_rows: int = 0, degrees: bool = False
+    ) -> Comparison:
+        """Run a candidate on the visible and hidden databases. `degrees` also measures how near it came."""
+        error = _unsendable(candidate)
+        if error is None:
+            try:
+                request = requests.Compare(problem, candidate, preview_rows, degrees)
+                return _decode_comparison(await self._ask(request, problem))
+            except OutOfCpuTime:
+                error = _OUT_OF_CPU
+        return Comparison("error", error, QueryResult(error=error), Degrees(0, 0, 0))
+
+    async def query(self, database: Database, sql: str, *, preview_rows: int | None = None) -> QueryResult:
+        """Run untrusted SQL, schema look-ups included: all its rows, or `preview_rows` shortened ones."""
+        error = _unsendable(sql)
+        if error is None:
+            try:
+                return _decode_result(
+                    await self._ask(requests.Query(database, sql, preview_rows, False), database)
+                )
+            except OutOfCpuTime:
+                error = _OUT_OF_CPU
+        return QueryResult(error=error)
+
+    async def reference_rows(self, problem: Problem) -> list[QueryResult]:
+        """Each reference's whole result on the visible database."""
+        queries = [requests.Query(problem.database, sql, None, True) for sql in problem.references]
+        return [_decode_result(await self._ask(query, problem.database)) for query in queries]
+
+    async def schema(self, database: Database) -> Schema:
+        schema = self._schemas.get(database)
+        if schema is None:
+            reply = await self._ask(requests.ReadSchema(database), database)
+            schema = wire.decoder(Schema).decode(reply)
+            self._schemas.put(database, schema, len(reply) + len(database.script or ""))
+        return schema
+
+    async def expected_columns(self, problem: Problem) -> tuple[str, ...]:
+        """The columns that the first reference names. One such as `avg(age)` would leak it, and is left out."""
+        names = self._names.get(problem)
+        if names is None:
+            reply = await self._ask(requests.NameColumns(problem), problem.database)
+            names = self._names.put(problem, wire.decoder(tuple[str, ...]).decode(reply))
+        return names
+
+    async def explain(self, problem: Problem, candidate: str) -> Counterexample | None:
+        """The smallest database found on which the candidate is wrong; None if it is correct or cannot run."""
+        if (await self.compare(problem, candidate)).mismatch in (None, "error"):
+            return None
+        try:
+            reply = await self._ask(requests.Explain(problem, candidate), problem, slow=True)
+        except OutOfCpuTime:
+            return None
+        return wire.decoder(list[Counterexample]).decode(reply).pop() if reply else None
+
+    async def inspect(self, problem: Problem) -> Inspection:
+        return wire.decoder(Inspection).decode(await self._ask(requests.Inspect(problem), problem, slow=True))
+
+    async def mutants(self, problem: Problem) -> list[Mutant]:
+        """One-mistake variants of the first reference, all formatted alike. Some may be correct after all."""
+        return wire.decoder(list[Mutant]).decode(await self._ask(requests.Mutate(problem), problem))
+
+    async def hidden_scripts(self, problem: Problem) -> list[str]:
+        """The first reference's generated databases, each as a SQL script."""
+        return wire.decoder(list[str]).decode(await self._ask(requests.DumpHidden(problem), problem))
+
+    async def _ask(
+        self, request: requests.Request, subject: Problem | Database, *, slow: bool = False
+    ) -> bytes:
+        try:
+            payload = wire.encode(request)
+        except UnicodeEncodeError:
+            raise GradingError(
+                "The reference, the script or the database's path is not valid Unicode."
+            ) from None
+        return await self._pool.request(payload, hash(subject), slow=slow)
+
+
+def _unsendable(sql: str) -> str | None:
+    if len(sql) > MAX_SQL_CHARACTERS:
+        return f"The query has {len(sql):,} characters; the limit is {MAX_SQL_CHARACTERS:,}."
+    if not sql.isascii():
+        try:
+            sql.encode()
+        except UnicodeEncodeError:
+            return "The query holds a lone surrogate, which is not valid Unicode. Remove it."
+    return None

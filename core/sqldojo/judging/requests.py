@@ -1,0 +1,52 @@
+"""What the judge asks of a worker."""
+
+from msgspec import Struct
+
+from sqldojo.judging.verdicts import Problem
+from sqldojo.sandbox.database import Database
+
+
+class _Request(Struct, frozen=True, array_like=True, tag=True):
+    pass
+
+
+class Compare(_Request, frozen=True):
+    problem: Problem
+    candidate: str
+    preview_rows: int
+    degrees: bool
+
+
+class Query(_Request, frozen=True):
+    database: Database
+    sql: str
+    preview_rows: int | None
+    trusted: bool
+
+
+class ReadSchema(_Request, frozen=True):
+    database: Database
+
+
+class NameColumns(_Request, frozen=True):
+    problem: Problem
+
+
+class Explain(_Request, frozen=True):
+    problem: Problem
+    candidate: str
+
+
+class Inspect(_Request, frozen=True):
+    problem: Problem
+
+
+class Mutate(_Request, frozen=True):
+    problem: Problem
+
+
+class DumpHidden(_Request, frozen=True):
+    problem: Problem
+
+
+Request = Compare | Query | ReadSchema | NameColumns | Explain | Inspect | Mutate | DumpHidden

@@ -1,0 +1,112 @@
+"""The names that `sqldojo` exports."""
+
+from sqldojo.episodes.action_space import ActionSpace, Tool, json_schema
+from sqldojo.episodes.episode import Episode
+from sqldojo.episodes.grading import Attempt, Grade, Grader
+from sqldojo.episodes.hooks import hookimpl
+from sqldojo.episodes.kernel import DEFAULT_GRADER, Kernel
+from sqldojo.episodes.pack import Pack
+from sqldojo.episodes.pack_folder import load_pack
+from sqldojo.episodes.pack_format import MANIFEST_NAME, PACK_FORMAT, Manifest, TaskRecord
+from sqldojo.episodes.records import (
+    EpisodeRecord,
+    EpisodeState,
+    Recorder,
+    ResetOptions,
+    StepRecord,
+    StepResult,
+)
+from sqldojo.episodes.registry import PackLike, PluginProblem, Registry
+from sqldojo.episodes.rules import Action, Context, Rules, Turn
+from sqldojo.episodes.task import SPLITS, Split, Task, TaskInfo, split_for
+from sqldojo.errors import (
+    EpisodeOver,
+    GradingError,
+    InvalidRequest,
+    NotFound,
+    PackError,
+    PluginError,
+    SandboxError,
+    SqldojoError,
+)
+from sqldojo.judging.judge import Judge
+from sqldojo.judging.schema import Column, ForeignKey, Schema, Table
+from sqldojo.judging.verdicts import (
+    GENERATOR_VERSION,
+    Comparison,
+    Counterexample,
+    Degrees,
+    Inspection,
+    Mutant,
+    Problem,
+)
+from sqldojo.sandbox.database import Database
+from sqldojo.sandbox.limits import MAX_SQL_CHARACTERS
+from sqldojo.sandbox.pool import PoolStatus
+from sqldojo.sandbox.results import QueryResult, RawText, show_cell
+from sqldojo.sandbox.statement import quote_name, quote_value
+
+__all__ = [
+    "DEFAULT_GRADER",
+    "GENERATOR_VERSION",
+    "MANIFEST_NAME",
+    "MAX_SQL_CHARACTERS",
+    "PACK_FORMAT",
+    "SPLITS",
+    "Action",
+    "ActionSpace",
+    "Attempt",
+    "Column",
+    "Comparison",
+    "Context",
+    "Counterexample",
+    "Database",
+    "Degrees",
+    "Episode",
+    "EpisodeOver",
+    "EpisodeRecord",
+    "EpisodeState",
+    "ForeignKey",
+    "Grade",
+    "Grader",
+    "GradingError",
+    "Inspection",
+    "InvalidRequest",
+    "Judge",
+    "Kernel",
+    "Manifest",
+    "Mutant",
+    "NotFound",
+    "Pack",
+    "PackError",
+    "PackLike",
+    "PluginError",
+    "PluginProblem",
+    "PoolStatus",
+    "Problem",
+    "QueryResult",
+    "RawText",
+    "Recorder",
+    "Registry",
+    "ResetOptions",
+    "Rules",
+    "SandboxError",
+    "Schema",
+    "Split",
+    "SqldojoError",
+    "StepRecord",
+    "StepResult",
+    "Table",
+    "Task",
+    "TaskInfo",
+    "TaskRecord",
+    "Tool",
+    "Turn",
+    "hookimpl",
+    "json_schema",
+    "load_pack",
+    "quote_name",
+    "quote_value",
+    "show_cell",
+    "split_for",
+]

@@ -1,0 +1,1 @@
+"""Runs untrusted SQL in worker processes, within limits."""

@@ -1,0 +1,80 @@
+"""Runs one prepared statement on many small databases that share a schema.
+
+Preparing is most of a small query's cost. So one connection stays open on a virtual file, and the
+file's bytes are swapped under it. That is sound only for images grown from the same empty database,
+whose tables then start on the same pages.
+"""
+
+from typing import Any
+
+import apsw
+
+from sqldojo.sandbox.determinism import FrozenClock
+from sqldojo.sandbox.engine import Engine
+from sqldojo.sandbox.meter import Meter
+from sqldojo.sandbox.results import Row
+
+# Holds every mutant of a reference while its hidden databases are chosen.
+_PREPARED_STATEMENTS = 160
+
+
+class _SwappedFile:
+    def __init__(self) -> None:
+        self.image = b""
+
+    def xRead(self, amount: int, offset: int) -> bytes:
+        return self.image[offset : offset + amount]
+
+    def xFileSize(self) -> int:
+        # SQLite asks only once. It takes the real size from the image's header, if that is no larger.
+        return 1 << 30
+
+    def xDeviceCharacteristics(self) -> int:
+        return apsw.SQLITE_IOCAP_IMMUTABLE
+
+    def xFileControl(self, *_: int) -> bool:
+        return False
+
+    def xSectorSize(self) -> int:
+        return 512
+
+    def xLock(self, _: int) -> None:
+        pass
+
+    def xUnlock(self, _: int) -> None:
+        pass
+
+    def xClose(self) -> None:
+        pass
+
+
+class SwappingFiles(FrozenClock):
+    """The VFS behind all carousels of a process."""
+
+    next_file = _SwappedFile()
+
+    def xOpen(self, *_: Any) -> Any:
+        return self.next_file
+
+
+class Carousel:
+    """The images' statements must have passed an authorizer elsewhere: there is none here."""
+
+    def __init__(self, empty_image: bytes, meter: Meter, files: SwappingFiles) -> None:
+        self._file = files.next_file = _SwappedFile()
+        self._file.image = empty_image
+        self._connection = apsw.Connection(
+            "hidden", flags=apsw.SQLITE_OPEN_READONLY, vfs=files.name, statementcachesize=_PREPARED_STATEMENTS
+        )
+        self.engine = Engine(self._connection, meter)
+        self._connection.execute("SELECT count(*) FROM sqlite_schema").fetchall()
+
+    def turn_to(self, image: bytes) -> None:
+        if image is not self._file.image:
+            self._file.image = image
+            # With no statement running, this empties the page cache.
+            self._connection.release_memory()
+
+    def run(self, image: bytes, statement: str, width: int, *, reuse: bool = True) -> list[Row]:
+        self.turn_to(image)
+        return self.engine.rerun(statement, width, reuse=reuse)

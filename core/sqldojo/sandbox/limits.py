@@ -1,0 +1,82 @@
+"""Every limit on a query. docs/sandbox.md states them for users."""
+
+from msgspec import Struct
+
+KB = 1000
+MB = 1000 * KB
+
+MAX_SQL_CHARACTERS = 20_000
+MAX_REFERENCE_CHARACTERS = 200_000
+MAX_SCRIPT_BYTES = 64 * MB
+MAX_EXPRESSION_DEPTH = 500
+MAX_LIKE_PATTERN_BYTES = 1000
+MAX_OPCODES = 250_000
+MAX_RESULT_COLUMNS = 1000
+
+# How many times the reference's own cost a candidate may spend.
+STEP_ALLOWANCE = 20
+SIZE_ALLOWANCE = 4
+
+
+class Budget(Struct, frozen=True):
+    """What one request may spend. Steps are SQLite's own, so they do not depend on the machine."""
+
+    steps: int
+    cpu_seconds: float
+    heap_bytes: int
+    value_bytes: int
+    rows: int
+    result_bytes: int
+
+    def for_size(self, database_bytes: int) -> "Budget":
+        """Leave room to scan and sort all of a big database, even if the reference uses an index."""
+        return Budget(
+            steps=self.steps + 2 * database_bytes,
+            cpu_seconds=self.cpu_seconds + database_bytes / (10 * MB),
+            heap_bytes=self.heap_bytes + 2 * database_bytes,
+            value_bytes=max(self.value_bytes, min(database_bytes, 32 * MB)),
+            rows=self.rows,
+            result_bytes=self.result_bytes,
+        )
+
+    def for_reference(self, cost: "Cost") -> "Budget":
+        """Leave room for several times what the reference spent."""
+        return Budget(
+            steps=max(self.steps, STEP_ALLOWANCE * cost.steps),
+            cpu_seconds=max(self.cpu_seconds, STEP_ALLOWANCE * cost.cpu_seconds),
+            heap_bytes=max(self.heap_bytes, SIZE_ALLOWANCE * cost.heap_bytes),
+            value_bytes=self.value_bytes,
+            rows=max(self.rows, SIZE_ALLOWANCE * cost.rows),
+            result_bytes=max(self.result_bytes, SIZE_ALLOWANCE * cost.result_bytes),
+        )
+
+
+class Cost(Struct, frozen=True):
+    """What some queries spent."""
+
+    steps: int
+    cpu_seconds: float
+    heap_bytes: int
+    rows: int
+    result_bytes: int
+
+
+CANDIDATE = Budget(
+    steps=25_000_000, cpu_seconds=1.5, heap_bytes=64 * MB, value_bytes=MB, rows=100_000, result_bytes=16 * MB
+)
+REFERENCE = Budget(
+    steps=250_000_000,
+    cpu_seconds=20,
+    heap_bytes=192 * MB,
+    value_bytes=MB,
+    rows=1_000_000,
+    result_bytes=128 * MB,
+)
+
+# The quick lane gives no verdict on limits: whatever exceeds this runs again in the slow lane.
+# Values are small here because one function call on a large value cannot be interrupted.
+QUICK = Budget(
+    steps=400_000, cpu_seconds=0.25, heap_bytes=8 * MB, value_bytes=8 * KB, rows=10_000, result_bytes=2 * MB
+)
+QUICK_SLICE_SECONDS = 0.015
+QUICK_MAX_DATABASE_BYTES = 32 * MB

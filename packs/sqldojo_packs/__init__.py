@@ -1,0 +1,1 @@
+"""The built-in packs, rules and graders: plugins like anyone else's."""

@@ -1,0 +1,84 @@
+"""Look around with ungraded queries, then submit once."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from sqldojo import Action, Context, Rules, Turn
+
+
+class RunQuery(Action, frozen=True, tag="run_query"):
+    """Run a read-only query or a schema look-up to see the data. It is not graded."""
+
+    sql_query: Annotated[str, Meta(description="One SELECT statement, or a PRAGMA such as table_info(name).")]
+
+
+class SubmitAnswer(Action, frozen=True, tag="submit_answer"):
+    """Submit the query that answers the question. This ends the episode."""
+
+    sql_query: Annotated[str, Meta(description="One SQLite SELECT statement.")]
+
+
+class ExploreObservation(Struct, frozen=True, kw_only=True):
+    task_id: str
+    difficulty: str | None
+    schema_description: str
+    question: str
+    query_result: str | None = None
+    error_message: str | None = None
+    feedback: str
+    steps_remaining: int
+    is_correct: bool = False
+
+
+class ExploreRules(Rules):
+    name = "sql_explore"
+    description = (
+        "Answer the question with one SQLite query that would be right on any data. "
+        "You may first run queries to look at the database. Submit once, before your steps run out."
+    )
+    actions = (RunQuery, SubmitAnswer)
+    observation = ExploreObservation
+    grader = "exact"
+    default_max_steps = 10
+
+    async def start(self, context: Context) -> Turn:
+        task = context.task
+        observation = ExploreObservation(
+            task_id=task.id,
+            difficulty=task.difficulty,
+            schema_description=(await context.schema()).description,
+            question=f"{task.question}\n{task.evidence}".strip(),
+            feedback=_next_move(context),
+            steps_remaining=context.steps_remaining,
+        )
+        return Turn(observation=observation, memory=observation)
+
+    async def step(
+        self, context: Context, memory: ExploreObservation, action: RunQuery | SubmitAnswer
+    ) -> Turn:
+        sql = action.sql_query
+        grade = await context.grade(sql) if isinstance(action, SubmitAnswer) else None
+        result = grade.result if grade else await context.query(sql)
+        observation = replace(
+            memory,
+            query_result=result.as_table() if result and result.error is None else None,
+            error_message=result.error if result else None,
+            feedback=grade.reason if grade else _next_move(context),
+            steps_remaining=0 if grade else context.steps_remaining,
+            is_correct=grade is not None and grade.correct,
+        )
+        if grade is None:
+            return Turn(observation=observation, memory=memory, sql=sql, result=result)
+        return Turn(
+            observation=observation, reward=grade.score, done=True, score=grade.score, sql=sql, grade=grade
+        )
+
+
+def _next_move(context: Context) -> str:
+    if context.steps_remaining == 0:
+        return "No steps are left, and nothing was submitted."
+    if context.steps_remaining == 1:
+        return "One step is left: submit your answer now."
+    return "Run a query to look around, or submit your answer."
