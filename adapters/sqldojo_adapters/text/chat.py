@@ -1,0 +1,104 @@
+"""An episode played, or replayed, as chat messages."""
+
+from contextlib import suppress
+from typing import Self
+
+from msgspec import Struct
+
+from sqldojo import ActionSpace, Episode, EpisodeOver, EpisodeRecord, InvalidRequest, Kernel, Rules, Schema
+from sqldojo_adapters.text.prompts import (
+    Message,
+    instructions,
+    observation_message,
+    opening_text,
+    reply_forms,
+)
+from sqldojo_adapters.text.replies import read_action, text_fields, write_action
+from sqldojo_adapters.text.schemas import SCHEMA_BUDGET
+
+
+class Exchange(Struct, frozen=True):
+    """What came of one reply."""
+
+    message: Message
+    """The user message that answers it."""
+    reward: float
+    done: bool
+    problem: str | None = None
+    """Why the reply could not be read, if it could not."""
+
+
+async def opening_messages(
+    kernel: Kernel, episode: Episode, *, schema_budget: int = SCHEMA_BUDGET, tools: bool = False
+) -> list[Message]:
+    """The system and user message for a new episode. Pass `tools` if the model acts by tool calls."""
+    schema = await kernel.judge.schema(episode.task.database)
+    return [
+        Message(role="system", content=instructions(episode.rules, episode.actions, tools=tools)),
+        Message(role="user", content=opening_text(episode.observation, schema, schema_budget)),
+    ]
+
+
+class Chat:
+    """A new episode played by text: `while not chat.done: await chat.play(await model(chat.messages))`."""
+
+    def __init__(self, episode: Episode, messages: list[Message] | None = None) -> None:
+        self.episode = episode
+        self.messages = list(messages or ())
+        self._first_observation = episode.observation
+        self._replies = 0
+
+    @classmethod
+    async def open(cls, kernel: Kernel, episode: Episode, *, schema_budget: int = SCHEMA_BUDGET) -> Self:
+        return cls(episode, await opening_messages(kernel, episode, schema_budget=schema_budget))
+
+    @property
+    def done(self) -> bool:
+        return self.episode.done or self._replies >= self.episode.state.max_steps
+
+    async def play(self, reply: str) -> Exchange:
+        """Take the step that `reply` means. An unreadable reply is a failed step, never an exception."""
+        if self.done:
+            raise EpisodeOver(f"Episode {self.episode.id!r} is over. Reset to start another.")
+        episode, problem = self.episode, None
+        previous = episode.observation
+        try:
+            action = read_action(reply, episode.actions)
+        except InvalidRequest as error:
+            problem = str(error)
+            reward = await self._fail_step()
+        else:
+            reward = (await episode.step(action)).reward or 0.0
+        self._replies += 1
+        if problem is None:
+            message = observation_message(episode.observation, self._first_observation, previous)
+        else:
+            left = episode.state.max_steps - self._replies
+            content = f"Your reply could not be read. {problem} Steps remaining: {left}."
+            message = Message(role="user", content=f"{content}\n\n{reply_forms(episode.actions)}")
+        self.messages += [Message(role="assistant", content=reply), message]
+        return Exchange(message, reward, self.done, problem)
+
+    async def _fail_step(self) -> float:
+        """Send an empty query, so that the rules charge what they charge for one that does not run."""
+        for name, field in text_fields(self.episode.actions).items():
+            with suppress(InvalidRequest):
+                return (await self.episode.step({"action_type": name, field: ""})).reward or 0.0
+        return 0.0
+
+
+def record_messages(
+    record: EpisodeRecord, rules: Rules, schema: Schema | None = None, *, schema_budget: int = SCHEMA_BUDGET
+) -> list[Message]:
+    """A logged episode as chat, ending with its last action. With `schema`, it opens as the live one did."""
+    actions = ActionSpace(rules)
+    first = previous = record.first_observation
+    messages = [
+        Message(role="system", content=instructions(rules, actions)),
+        Message(role="user", content=opening_text(first, schema, schema_budget)),
+    ]
+    for step in record.steps:
+        messages.append(Message(role="assistant", content=write_action(step.action, actions)))
+        messages.append(observation_message(step.observation, first, previous))
+        previous = step.observation
+    return messages[:-1] if record.steps else messages

@@ -1,0 +1,93 @@
+"""Rules and observations as text for a model."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+import msgspec
+
+from sqldojo import ActionSpace, Rules, Schema, Tool
+from sqldojo_adapters.text.replies import text_fields
+from sqldojo_adapters.text.schemas import SCHEMA_BUDGET, describe_schema
+
+FIELD_BUDGET = 4000
+"""Characters for one field of a later observation, such as a result of many columns."""
+
+# A task's name may tell what is wrong with its query.
+_NOT_FOR_MODELS = ("task_id",)
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+def instructions(rules: Rules, actions: ActionSpace, *, tools: bool = False) -> str:
+    """The system prompt. With `tools`, the actions are left for the caller's tool definitions to describe."""
+    how = "Act by calling the tools." if tools else reply_forms(actions)
+    return f"{rules.description}\n\n{how}".strip()
+
+
+def reply_forms(actions: ActionSpace) -> str:
+    fields = text_fields(actions)
+    forms = (f"{tool.description}\n{_form(tool, fields)}" for tool in actions.tools)
+    choice = "this" if len(actions.tools) == 1 else "exactly one of these"
+    return "\n\n".join((f"You may reason first. End each reply with {choice}.", *forms))
+
+
+def _form(tool: Tool, fields: dict[str, str]) -> str:
+    name, properties = tool.name, tool.input_schema["properties"]
+    if not properties:
+        return f"<{name}/>"
+    if name not in fields or len(properties) > 1:
+        shape = {key: value for key, value in tool.input_schema.items() if key != "title"}
+        return f'A JSON object with "action_type": "{name}" and this schema: {json.dumps(shape)}'
+    described = properties[fields[name]].get("description", fields[name])
+    return f"```sql\n{described}\n```" if len(fields) == 1 else f"<{name}>{described}</{name}>"
+
+
+def opening_text(observation: Any, schema: Schema | None = None, budget: int = SCHEMA_BUDGET) -> str:
+    """A first observation. Where it shows the CREATE statements of `schema`, they gain rows and fit `budget`.
+
+    Rules that keep the schema from the agent are obeyed: it is never added.
+    """
+    fields = {name: value for name, value in _fields(observation).items() if value}
+    sections = []
+    for name in [name for name, value in fields.items() if schema and value == schema.description]:
+        assert schema is not None
+        del fields[name]
+        topic = " ".join(value for value in fields.values() if isinstance(value, str))
+        sections.append(f"Database:\n{describe_schema(schema, budget, topic=topic)}\n")
+    return "\n".join([*sections, *(_section(name, value) for name, value in fields.items())])
+
+
+def observation_text(observation: Any, *earlier: Any) -> str:
+    """A later observation, less the fields that are the same in all `earlier` ones.
+
+    Pass the first and the previous observation: the task is then not repeated, but a repeated error is.
+    """
+    seen = [_fields(other) for other in earlier]
+    sections = [
+        _section(name, value, FIELD_BUDGET)
+        for name, value in _fields(observation).items()
+        if value not in (None, "", [], (), {})
+        and not (seen and all(other.get(name) == value for other in seen))
+    ]
+    return "\n".join(sections) or "Nothing changed."
+
+
+def observation_message(observation: Any, *earlier: Any) -> Message:
+    return Message(role="user", content=observation_text(observation, *earlier))
+
+
+def _fields(observation: Any) -> dict[str, Any]:
+    fields = observation if isinstance(observation, Mapping) else msgspec.to_builtins(observation)
+    return {name: value for name, value in fields.items() if name not in _NOT_FOR_MODELS}
+
+
+def _section(name: str, value: object, budget: int | None = None) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if budget is not None and len(text) > budget:
+        text = f"{text[:budget]}\n({len(text) - budget:,} more characters are not shown)"
+    label = name.replace("_", " ").capitalize()
+    return f"{label}:\n{text}" if "\n" in text else f"{label}: {text}"
