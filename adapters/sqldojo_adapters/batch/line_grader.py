@@ -1,0 +1,126 @@
+"""Turns an input line into its output line."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from sqldojo import (
+    Counterexample,
+    Database,
+    InvalidRequest,
+    Kernel,
+    QueryResult,
+    SqldojoError,
+    Task,
+    show_cell,
+)
+from sqldojo_adapters.batch.json_text import read_object, with_fields, without_keys
+from sqldojo_adapters.batch.lines import MAX_LINE_CHARACTERS, Line
+
+Outcome = Literal["correct", "incorrect", "error"]
+Answer = tuple[Outcome, bytes]
+
+# An earlier run's values of these are dropped, so that an output can be graded again.
+_OUTPUT_KEYS = frozenset({"correct", "score", "reason", "weak", "counterexample", "error"})
+_USAGE = (
+    "A line needs `candidate`, and either `task_id` or `reference` with one of `database` and `setup_sql`."
+)
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """All that decides a line's answer, besides the line."""
+
+    folder: Path
+    """Where relative database paths start."""
+    packs: tuple[Path, ...] = ()
+    grader: str | None = None
+    explain: bool = False
+
+
+class LineGrader:
+    def __init__(self, kernel: Kernel, settings: Settings) -> None:
+        if settings.grader is not None:
+            kernel.registry.get_grader(settings.grader)
+        self._kernel = kernel
+        self._settings = settings
+
+    async def answer(self, line: Line) -> Answer:
+        number, text = line
+        try:
+            if text is None:
+                raise InvalidRequest(f"The line is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
+            fields = read_object(text)
+            if not _OUTPUT_KEYS.isdisjoint(fields):
+                text = without_keys(text, _OUTPUT_KEYS)
+        except InvalidRequest as error:
+            return _failure("{}", f"Line {number}: {error}")
+        try:
+            verdict = await self._verdict(fields)
+        except SqldojoError as error:
+            return _failure(text, str(error))
+        return "correct" if verdict["correct"] else "incorrect", with_fields(text, verdict)
+
+    async def _verdict(self, fields: dict[str, Any]) -> dict[str, Any]:
+        candidate = _text(fields, "candidate")
+        if fields.get("reference") is None and "task_id" in fields:
+            task = await self._kernel.task(_text(fields, "task_id"))
+        else:
+            task = Task(id="given", reference=_text(fields, "reference"), database=self._database(fields))
+        grade = await self._kernel.grade(task, candidate, grader=self._settings.grader)
+        verdict: dict[str, Any] = {"correct": grade.correct, "score": grade.score, "reason": grade.reason}
+        if grade.weak:
+            verdict["weak"] = True
+        if self._settings.explain and not grade.correct:
+            example = await self._kernel.judge.explain(task.problem, candidate)
+            verdict["counterexample"] = example and _plain_counterexample(example)
+        return verdict
+
+    def _database(self, fields: dict[str, Any]) -> Database:
+        if fields.get("setup_sql") is None:
+            return _database_at(self._settings.folder, _text(fields, "database"))
+        if fields.get("database") is not None:
+            raise InvalidRequest(f"Both `database` and `setup_sql` are given. {_USAGE}")
+        return Database(script=_text(fields, "setup_sql"))
+
+
+@lru_cache(maxsize=256)
+def _database_at(folder: Path, name: str) -> Database:
+    """Cached because pathlib costs as much as the rest of a line's parsing."""
+    return Database.at(folder / name)
+
+
+def _text(fields: dict[str, Any], key: str) -> str:
+    value = fields.get(key)
+    if not isinstance(value, str):
+        raise InvalidRequest(f"`{key}` {'must be text' if key in fields else 'is missing'}. {_USAGE}")
+    return value
+
+
+def _failure(text: str, message: str) -> Answer:
+    return "error", with_fields(text, {"error": message.encode(errors="backslashreplace").decode()})
+
+
+def _plain_counterexample(example: Counterexample) -> dict[str, Any]:
+    return {
+        "setup_sql": example.setup_sql,
+        "row_count": example.row_count,
+        "expected": _plain_result(example.expected),
+        "actual": _plain_result(example.actual),
+    }
+
+
+def _plain_result(result: QueryResult) -> dict[str, Any]:
+    if result.error is not None:
+        return {"error": result.error}
+    rows = [[_plain_cell(cell) for cell in row] for row in result.rows]
+    return {"columns": result.columns, "rows": rows, "row_count": result.row_count}
+
+
+def _plain_cell(cell: object) -> object:
+    """JSON has no blob, invalid text or infinity, so those are spelt as text."""
+    if cell is None or isinstance(cell, int | str) or (isinstance(cell, float) and math.isfinite(cell)):
+        return cell
+    return show_cell(cell)
