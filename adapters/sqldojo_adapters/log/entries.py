@@ -1,0 +1,84 @@
+"""What the log holds for an episode."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import apsw
+from msgspec import Struct
+
+from sqldojo import GENERATOR_VERSION, EpisodeRecord, StepRecord, __version__
+
+
+class EpisodeSummary(Struct, frozen=True, kw_only=True, gc=False):
+    """One row of the table `episodes`."""
+
+    number: int | None = None
+    """Its place in the log, from 1. Unlike `episode_id`, which clients choose, it is unique."""
+    finished_at: str
+    episode_id: str
+    task_id: str
+    pack: str
+    pack_version: str
+    rules: str
+    grader: str | None = None
+    difficulty: str | None = None
+    split: str | None = None
+    bug_kind: str | None = None
+    seed: int
+    sample: int | None = None
+    """Which of an evaluation's plays of the task this is, from 0. None outside an evaluation."""
+    step_count: int = 0
+    total_reward: float | None = None
+    score: float | None = None
+    solved: bool | None = None
+    error: str | None = None
+    """What spoilt the episode. It then has no reward, score or verdict."""
+    sqldojo_version: str = __version__
+    generator_version: int = GENERATOR_VERSION
+    sqlite_version: str = apsw.sqlite_lib_version()
+
+
+class Play(Struct, frozen=True, omit_defaults=True):
+    """What was seen and done. Read back, observations and actions are plain JSON values."""
+
+    first_observation: Any = None
+    steps: list[StepRecord] = []
+    max_steps: int | None = None
+    messages: list[dict[str, str]] = []
+    """The conversation with the model, if an evaluation held one."""
+    forfeited: bool = False
+    """The policy gave no usable action, so the episode ended with the score that it had."""
+    set_match: bool | None = None
+    """For a line of a predictions file, the verdict of the grader `set_match`."""
+
+
+class LoggedEpisode(Struct, frozen=True):
+    summary: EpisodeSummary
+    play: Play
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def summarize(record: EpisodeRecord) -> LoggedEpisode:
+    """A kernel's record as the log keeps it."""
+    state = record.state
+    summary = EpisodeSummary(
+        finished_at=timestamp(),
+        episode_id=state.episode_id,
+        task_id=state.task_id,
+        pack=record.pack,
+        pack_version=record.pack_version,
+        rules=state.rules,
+        grader=record.grader,
+        difficulty=record.difficulty,
+        split=record.split,
+        bug_kind=record.bug_kind,
+        seed=state.seed,
+        step_count=state.step_count,
+        total_reward=state.total_reward,
+        score=state.score,
+        solved=state.solved,
+    )
+    return LoggedEpisode(summary, Play(record.first_observation, record.steps, state.max_steps))

@@ -1,0 +1,103 @@
+"""The log's tables, and how a file is recognised as a log."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Literal
+
+import aiosqlite
+import anyio
+
+from sqldojo import SqldojoError
+from sqldojo_adapters.log.entries import EpisodeSummary
+
+# Every later release must read every earlier format: tests/log/ keeps a log of each.
+LOG_FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"dojo")
+BUSY_SECONDS = 30
+COLUMNS = EpisodeSummary.__struct_fields__
+
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS episodes (
+    number INTEGER PRIMARY KEY,
+    finished_at TEXT NOT NULL,
+    episode_id TEXT NOT NULL,
+    task_id TEXT NOT NULL,
+    pack TEXT NOT NULL,
+    pack_version TEXT NOT NULL,
+    rules TEXT NOT NULL,
+    grader TEXT,
+    difficulty TEXT,
+    split TEXT,
+    bug_kind TEXT,
+    seed INTEGER NOT NULL,
+    sample INTEGER,
+    step_count INTEGER NOT NULL,
+    total_reward REAL,
+    score REAL,
+    solved INTEGER,
+    error TEXT,
+    sqldojo_version TEXT NOT NULL,
+    generator_version INTEGER NOT NULL,
+    sqlite_version TEXT NOT NULL,
+    play TEXT NOT NULL
+);
+CREATE UNIQUE INDEX IF NOT EXISTS samples ON episodes (task_id, sample) WHERE sample IS NOT NULL;
+CREATE TABLE IF NOT EXISTS evaluation (id INTEGER PRIMARY KEY CHECK (id = 1), settings TEXT NOT NULL);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {LOG_FORMAT};
+COMMIT;
+"""
+
+
+class LogError(SqldojoError):
+    """The episode log cannot be read or written."""
+
+
+@contextmanager
+def failures_named(verb: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise LogError(f"Cannot {verb} the episode log {path}: {error}.") from error
+
+
+@asynccontextmanager
+async def connect(path: Path, mode: Literal["ro", "rwc"]) -> AsyncIterator[aiosqlite.Connection]:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        raise LogError("The episode log needs asyncio.") from None
+    with failures_named("open", path):
+        connection = await aiosqlite.connect(
+            f"{path.absolute().as_uri()}?mode={mode}",
+            uri=True,
+            timeout=BUSY_SECONDS,
+            isolation_level="IMMEDIATE",
+        )
+    try:
+        yield connection
+    finally:
+        with anyio.CancelScope(shield=True):
+            await connection.close()
+
+
+async def has_tables(connection: aiosqlite.Connection, path: Path) -> bool:
+    """False for an empty database. Any other file that is not a log of a known format is refused."""
+    with failures_named("open", path):
+        ((application_id, version, objects),) = await connection.execute_fetchall(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        )
+    if application_id == version == objects == 0:
+        return False
+    if application_id != APPLICATION_ID:
+        raise LogError(f"{path} is a database, but not an episode log.")
+    if version > LOG_FORMAT:
+        raise LogError(
+            f"The episode log {path} has format {version}, and this release reads up to format {LOG_FORMAT}. "
+            "Upgrade sqldojo."
+        )
+    return True

@@ -1,0 +1,143 @@
+"""Adds episodes to a log."""
+
+import sqlite3
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import aiosqlite
+import anyio
+import msgspec
+
+from sqldojo import EpisodeRecord
+from sqldojo_adapters.log.entries import LoggedEpisode, summarize
+from sqldojo_adapters.log.format import (
+    BUSY_SECONDS,
+    COLUMNS,
+    SCHEMA,
+    LogError,
+    connect,
+    failures_named,
+    has_tables,
+)
+
+_STORED = (*COLUMNS[1:], "play")
+# A task's sample is stored once, even if two evaluations run at a time. Only an error gives way.
+_INSERT = f"""
+INSERT INTO episodes ({", ".join(_STORED)}) VALUES ({", ".join("?" * len(_STORED))})
+ON CONFLICT (task_id, sample) WHERE sample IS NOT NULL
+DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _STORED)} WHERE error IS NOT NULL
+"""
+
+
+@dataclass
+class _Batch:
+    rows: list[list[object]] = field(default_factory=list)
+    committed: bool = False
+    failure: sqlite3.Error | None = None
+
+
+class LogWriter:
+    """Made by `open_log`. Episodes that arrive during one commit share the next."""
+
+    def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
+        self._connection = connection
+        self._path = path
+        self._waiting = _Batch()
+        self._lock = anyio.Lock(fast_acquire=True)
+
+    async def record(self, record: EpisodeRecord) -> None:
+        """Store a finished episode. Once this returns, it is on disk."""
+        await self.add(summarize(record))
+
+    async def add(self, episode: LoggedEpisode) -> None:
+        """`record`, for an episode with fields of the caller's own."""
+        batch = self._waiting
+        batch.rows.append(_row(episode))
+        with anyio.CancelScope(shield=True):
+            async with self._lock:
+                if batch is self._waiting:
+                    self._waiting = _Batch()
+                    await self._commit(batch)
+        if not batch.committed:
+            raise LogError(f"Cannot write to the episode log {self._path}: {batch.failure or 'interrupted'}.")
+
+    async def claim(self, settings: Mapping[str, Any]) -> None:
+        """Make an empty log an evaluation's. A log that is not empty stays as it is."""
+        async with self._lock:
+            with failures_named("write to", self._path):
+                await self._connection.execute(
+                    "INSERT OR IGNORE INTO evaluation SELECT 1, ? WHERE NOT EXISTS (SELECT * FROM episodes)",
+                    (msgspec.json.encode(_as_unicode(dict(settings))).decode(),),
+                )
+                await self._connection.commit()
+
+    async def _commit(self, batch: _Batch) -> None:
+        try:
+            await self._connection.executemany(_INSERT, batch.rows)
+            await self._connection.commit()
+            batch.committed = True
+        except sqlite3.Error as error:
+            batch.failure = error
+        finally:
+            if not batch.committed:
+                with suppress(sqlite3.Error):
+                    await self._connection.rollback()
+
+
+@asynccontextmanager
+async def open_log(path: str | PathLike[str]) -> AsyncIterator[LogWriter]:
+    """Open a log for adding episodes, and make it if it is missing. Several processes may share one."""
+    path = Path(path)
+    # Closing a writable connection can change a file, so the first look is read-only. A journal left by a
+    # killed process can only be undone by a writable one.
+    if path.exists() and not Path(f"{path}-journal").exists():
+        async with connect(path, "ro") as connection:
+            await has_tables(connection, path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    async with connect(path, "rwc") as connection:
+        with failures_named("write to", path):
+            if not await has_tables(connection, path):
+                await connection.executescript(SCHEMA)
+            await _start_write_ahead_log(connection)
+            await connection.execute_fetchall("PRAGMA synchronous = FULL")
+        try:
+            yield LogWriter(connection, path)
+        finally:
+            # Leaves one file, which opens on a read-only disk too. While others use the log, this fails.
+            with anyio.CancelScope(shield=True), suppress(sqlite3.Error):
+                await connection.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+
+
+async def _start_write_ahead_log(connection: aiosqlite.Connection) -> None:
+    """Readers and the writer then never wait for each other."""
+    deadline = anyio.current_time() + BUSY_SECONDS
+    while True:
+        try:
+            await connection.execute_fetchall("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            # This change of mode can fail at once, ignoring the busy timeout, if two processes make it.
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or anyio.current_time() > deadline:
+                raise
+        await anyio.sleep(0.02)
+
+
+def _row(episode: LoggedEpisode) -> list[object]:
+    try:
+        play = msgspec.json.encode(episode.play, enc_hook=str)
+    except UnicodeEncodeError:
+        play = msgspec.json.encode(_as_unicode(msgspec.to_builtins(episode.play, enc_hook=str)))
+    return [*map(_as_unicode, msgspec.structs.astuple(episode.summary)[1:]), play.decode()]
+
+
+def _as_unicode(value: object) -> object:
+    """Spell out lone surrogates, which a model can emit and UTF-8 cannot hold."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_as_unicode(key): _as_unicode(item) for key, item in value.items()}
+    return [_as_unicode(item) for item in value] if isinstance(value, list | tuple) else value
