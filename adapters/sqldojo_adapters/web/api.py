@@ -1,0 +1,182 @@
+"""The JSON routes under /web/api. They serve the page alone, and may change with it."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from os import PathLike
+from typing import Protocol, TypeVar
+
+import msgspec
+from anyio import to_thread
+from msgspec import Struct
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from sqldojo import Counterexample, Episode, InvalidRequest, NotFound, SqldojoError
+from sqldojo_adapters.dojo import Dojo
+from sqldojo_adapters.log import LogReader, read_log
+from sqldojo_adapters.web.files import HEADERS
+from sqldojo_adapters.web.listing import PAGE_SIZE, Listing, TaskQuery
+from sqldojo_adapters.web.views import view_counterexample, view_step, view_table
+
+Q = TypeVar("Q", bound=Struct)
+
+
+class Episodes(Protocol):
+    def get(self, episode_id: str, /) -> Episode: ...
+
+
+class Host(Protocol):
+    """What the playground needs of a running server."""
+
+    @property
+    def dojo(self) -> Dojo: ...
+    @property
+    def episodes(self) -> Episodes: ...
+    @property
+    def log_path(self) -> str | PathLike[str] | None: ...
+
+
+class _Nothing(Struct):
+    pass
+
+
+class _OfTask(Struct):
+    task_id: str
+
+
+class _OfEpisode(Struct):
+    episode_id: str
+
+
+class _OfQuery(Struct):
+    episode_id: str
+    sql: str | None = None
+
+
+class _LogPage(Struct):
+    before: int | None = None
+
+
+class _OfRecording(Struct):
+    number: int
+
+
+class _OfRecordedStep(Struct):
+    number: int
+    step: int
+
+
+class Api:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._listing = Listing()
+
+    def routes(self) -> list[Route]:
+        return [
+            _route("GET", "catalog", _Nothing, self._catalog),
+            _route("GET", "tasks", TaskQuery, self._tasks),
+            _route("GET", "schema", _OfTask, self._schema),
+            _route("GET", "episode", _OfEpisode, self._episode),
+            _route("POST", "counterexample", _OfQuery, self._counterexample),
+            _route("GET", "log", _LogPage, self._log),
+            _route("GET", "log/episode", _OfRecording, self._recording),
+            _route("GET", "log/counterexample", _OfRecordedStep, self._recorded_counterexample),
+        ]
+
+    async def _catalog(self, query: _Nothing) -> object:
+        registry = self._host.dojo.kernel.registry
+        return {
+            "packs": [
+                {"name": name, "version": pack.version, "description": pack.description, "rules": pack.rules}
+                # Packs that the server was started with come first: they are what its user came to see.
+                for name, pack in sorted(
+                    registry.packs.items(), key=lambda it: it[0] not in registry.added_packs
+                )
+            ],
+            "rules": [
+                {"name": name, "description": rules.description, "tools": registry.action_spaces[name].tools}
+                for name, rules in registry.rules.items()
+            ],
+            "has_log": self._host.log_path is not None,
+        }
+
+    async def _tasks(self, query: TaskQuery) -> object:
+        return await to_thread.run_sync(self._listing.page, self._host.dojo.kernel.registry, query)
+
+    async def _schema(self, query: _OfTask) -> object:
+        return list(map(view_table, (await self._host.dojo.schema(query.task_id)).tables))
+
+    async def _episode(self, query: _OfEpisode) -> object:
+        episode = self._host.episodes.get(query.episode_id)
+        turn = episode.last_turn
+        return {
+            "state": episode.state,
+            "difficulty": episode.task.difficulty,
+            "step": view_step(None, turn.observation, turn.reward, turn.sql, turn.grade, turn.result),
+        }
+
+    async def _counterexample(self, query: _OfQuery) -> object:
+        return await self._view(await self._host.episodes.get(query.episode_id).explain(query.sql))
+
+    async def _log(self, query: _LogPage) -> object:
+        async with self._read_log() as log:
+            found = await log.page(before=query.before, limit=PAGE_SIZE + 1)
+        return {"episodes": found[:PAGE_SIZE], "more": len(found) > PAGE_SIZE}
+
+    async def _recording(self, query: _OfRecording) -> object:
+        async with self._read_log() as log:
+            logged = await log.episode(query.number)
+        play = logged.play
+        return {
+            "summary": logged.summary,
+            "first_observation": play.first_observation,
+            "max_steps": play.max_steps,
+            "messages": play.messages,
+            "forfeited": play.forfeited,
+            "steps": [
+                view_step(step.action, step.observation, step.reward, step.sql, step.grade, step.result)
+                for step in play.steps
+            ],
+        }
+
+    async def _recorded_counterexample(self, query: _OfRecordedStep) -> object:
+        async with self._read_log() as log:
+            logged = await log.episode(query.number)
+        steps = logged.play.steps
+        if not 1 <= query.step <= len(steps) or not (sql := steps[query.step - 1].sql):
+            raise NotFound(f"Episode {query.number} has no query at step {query.step}.")
+        return await self._view(await self._host.dojo.explain(sql, task_id=logged.summary.task_id))
+
+    async def _view(self, found: Counterexample | None) -> object:
+        return found and await view_counterexample(self._host.dojo.kernel.judge, found)
+
+    def _read_log(self) -> AbstractAsyncContextManager[LogReader]:
+        if self._host.log_path is None:
+            raise NotFound("This server keeps no episode log. Start it with --log FILE.")
+        return read_log(self._host.log_path)
+
+
+def _route(method: str, name: str, kind: type[Q], answer: Callable[[Q], Awaitable[object]]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        try:
+            return _json(await answer(await _read(request, kind)), 200)
+        except SqldojoError as error:
+            status = 404 if isinstance(error, NotFound) else 422 if isinstance(error, InvalidRequest) else 500
+            return _json({"detail": str(error)}, status)
+
+    return Route(f"/web/api/{name}", endpoint, methods=[method])
+
+
+async def _read(request: Request, kind: type[Q]) -> Q:
+    try:
+        if request.method == "POST":
+            return msgspec.json.decode(await request.body(), type=kind)
+        return msgspec.convert(dict(request.query_params), kind, strict=False)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InvalidRequest(f"Invalid request: {str(error)[:300]}.") from None
+
+
+def _json(body: object, status: int) -> Response:
+    headers = HEADERS | {"Cache-Control": "no-store"}
+    return Response(msgspec.json.encode(body), status, headers, "application/json")
