@@ -1,11 +1,10 @@
 """Failures that callers are expected to handle. Every message says what is at fault."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
-from itertools import islice
 
-# Keeps a suggestion quick in a pack of 100,000 tasks.
-_MAX_NAMES_COMPARED = 2000
+from sqldojo.spelling import MAX_NAME_COMPARED, nearest
+
+_MAX_CHOICES_SHOWN = 8
 
 
 class SqldojoError(Exception):
@@ -22,12 +21,12 @@ class NotFound(InvalidRequest):
     @classmethod
     def among(cls, noun: str, name: str, known: Iterable[str]) -> "NotFound":
         """Build the error for an unknown name, with the nearest known one."""
-        name = name[:200]
-        names = list(islice(known, _MAX_NAMES_COMPARED))
-        if nearest := get_close_matches(name, names, n=1, cutoff=0.5):
-            return cls(f"Unknown {noun} {name!r}. Did you mean {nearest[0]!r}?")
-        choices = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
-        return cls(f"Unknown {noun} {name!r}." + (f" Choose from: {choices}" if names else ""))
+        names = list(known)
+        message = f"Unknown {noun} {name[:MAX_NAME_COMPARED]!r}."
+        if (meant := nearest(name, names)) is not None:
+            return cls(f"{message} Did you mean {meant!r}?")
+        choices = ", ".join(names[:_MAX_CHOICES_SHOWN]) + (", ..." if names[_MAX_CHOICES_SHOWN:] else ".")
+        return cls(f"{message} Choose from: {choices}" if names else message)
 
 
 class EpisodeOver(SqldojoError):

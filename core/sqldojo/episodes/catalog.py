@@ -6,11 +6,11 @@ from hashlib import blake2b
 from anyio import to_thread
 from msgspec.structs import replace
 
-from sqldojo.episodes.pack import Pack
+from sqldojo.episodes.pack import Pack, unknown_task
 from sqldojo.episodes.records import ResetOptions
 from sqldojo.episodes.registry import Registry
-from sqldojo.episodes.task import SPLITS, Task, TaskInfo
-from sqldojo.errors import InvalidRequest, NotFound, PackError
+from sqldojo.episodes.task import SPLITS, Task
+from sqldojo.errors import InvalidRequest, NotFound
 from sqldojo.sandbox.recent import Recent
 
 
@@ -39,21 +39,13 @@ class Catalog:
     async def task(self, task_id: str) -> Task:
         """The task with a full id, or with a name that only one pack has."""
         task = self._tasks.get(task_id)
-        return task or self._tasks.put(task_id, await to_thread.run_sync(self._read, task_id))
-
-    def _read(self, task_id: str) -> Task:
-        name, packs = self._scope(task_id, None)
-        owners = self._owners(name, packs)
-        if not owners:
-            raise self._unknown(task_id, packs)
-        return owners[0].task(name)
+        return task or self._tasks.put(task_id, await to_thread.run_sync(self._registry.get_task, task_id))
 
     def _matching(self, filters: ResetOptions) -> list[list[str]]:
         if filters.split not in (None, *SPLITS):
             raise NotFound.among("split", str(filters.split), SPLITS)
-        name, packs = self._scope(filters.task_id or "", filters.pack)
-        if filters.task_id and (owners := self._owners(name, packs)):
-            task = owners[0].task(name)
+        name, packs = self._registry.scope(filters.task_id or "", filters.pack)
+        if filters.task_id and (task := self._registry.find_task(name, packs)):
             _check_filters(task, filters)
             return [[task.id]]
         group = name if filters.task_id else None
@@ -70,44 +62,15 @@ class Catalog:
             raise self._nothing_matches(filters, group, packs)
         return [[info.id for info in infos] for infos in choices if infos]
 
-    def _scope(self, task_id: str, pack_name: str | None) -> tuple[str, list[Pack]]:
-        prefix, _, name = task_id.rpartition("/")
-        if prefix and pack_name not in (None, prefix):
-            raise InvalidRequest(f"The task {task_id!r} is not in the pack {pack_name!r}.")
-        if wanted := prefix or pack_name:
-            return name, [self._registry.get_pack(wanted)]
-        return name, [pack for pack in self._registry.packs.values() if self._is_usable(pack)]
-
-    def _is_usable(self, pack: Pack) -> bool:
-        """A malformed installed pack must not fail resets that never asked for it."""
-        try:
-            return "" not in pack
-        except PackError:
-            if pack.name in self._registry.added_packs:
-                raise
-            return False
-
-    def _owners(self, name: str, packs: Sequence[Pack]) -> list[Pack]:
-        owners = [pack for pack in packs if name in pack]
-        if len(owners) > 1:
-            ids = " or ".join(f"{pack.name}/{name}" for pack in owners)
-            raise InvalidRequest(f"Several packs have a task {name!r}. Use {ids}.")
-        return owners
-
-    def _unknown(self, task_id: str, packs: Sequence[Pack]) -> NotFound:
-        infos = _all_tasks(packs)
-        groups = dict.fromkeys(f"{info.id.partition('/')[0]}/{info.group}" for info in infos if info.group)
-        ids = [*groups, *(info.id for info in infos)]
-        return NotFound.among(
-            "task", task_id, ids if "/" in task_id else (known.partition("/")[2] for known in ids)
-        )
-
     def _nothing_matches(
         self, filters: ResetOptions, group: str | None, packs: Sequence[Pack]
     ) -> InvalidRequest:
-        infos = _all_tasks(packs)
-        if group is not None and all(info.group != group for info in infos):
-            return self._unknown(filters.task_id or "", packs)
+        infos = [info for pack in packs for info in pack.index()]
+        if filters.task_id and all(info.group != group for info in infos):
+            if filters.task_id in self._registry.packs:
+                return NotFound(f"{filters.task_id!r} is a pack, not a task. Pass it as `pack`.")
+            groups = {f"{info.id.partition('/')[0]}/{info.group}" for info in infos if info.group}
+            return unknown_task(filters.task_id, packs, sorted(groups))
         difficulties = dict.fromkeys(info.difficulty for info in infos if info.difficulty)
         if filters.difficulty and filters.difficulty not in difficulties:
             return NotFound.among("difficulty", filters.difficulty, difficulties)
@@ -116,12 +79,9 @@ class Catalog:
         )
         message = f"No task matches {given}." if given else "No pack is installed."
         if filters.rules:
-            message += f" Those rules need tasks with: {', '.join(self._registry.get_rules(filters.rules).requires)}."
+            required = ", ".join(self._registry.get_rules(filters.rules).requires)
+            message += f" Those rules need tasks with: {required}."
         return NotFound(message)
-
-
-def _all_tasks(packs: Sequence[Pack]) -> list[TaskInfo]:
-    return [info for pack in packs for info in pack.index()]
 
 
 def _check_filters(task: Task, filters: ResetOptions) -> None:

@@ -2,26 +2,31 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from operator import attrgetter
 from threading import Lock
 from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sqldojo.episodes.task import Split, Task, TaskInfo, split_for
+from sqldojo.episodes.task import SPLITS, Split, Task, TaskInfo, split_for
 from sqldojo.errors import NotFound, PackError
+from sqldojo.sandbox.database import Database
+from sqldojo.spelling import NameIndex, nearest
 
 NAME_PATTERN = r"^\w[\w.-]{0,119}\Z"
-# Whether a task has these is indexed, so that reset can pick one that suits the rules.
-INDEXED_FIELDS = ("question", "broken_query", "hints", "evidence", "extra")
+NAME_RULE = "at most 120 letters, digits, '_', '.' and '-', and not start with '.' or '-'"
+# Which of these a task fills is indexed, so that reset can pick one that suits the rules.
+_FIELDS = Task.__struct_fields__
+_values_of = attrgetter(*_FIELDS)
 
 
 class Entry(Struct, frozen=True, gc=False):
-    """A task's line in the index: `filled` has one bit for each of `INDEXED_FIELDS`."""
+    """A task's line in the index."""
 
     info: TaskInfo
-    filled: int
+    filled: frozenset[str]
 
 
 class Described(Protocol):
@@ -36,13 +41,14 @@ class Described(Protocol):
 
 
 def make_entry(task_id: str, task: Described) -> Entry:
-    filled = 0
-    for bit, field in enumerate(INDEXED_FIELDS):
-        if getattr(task, field):
-            filled |= 1 << bit
-    return Entry(
-        TaskInfo(task_id, task.difficulty, task.split or split_for(task.reference), task.group), filled
-    )
+    """`task` is a `Task` or a `TaskRecord`: they have the same fields."""
+    info = TaskInfo(task_id, task.difficulty, task.split or split_for(task.reference), task.group)
+    return Entry(info, _filled_fields(*map(bool, _values_of(task))))
+
+
+@cache
+def _filled_fields(*flags: bool) -> frozenset[str]:
+    return frozenset(field for field, flag in zip(_FIELDS, flags, strict=True) if flag)
 
 
 class TaskSource(Protocol):
@@ -57,14 +63,30 @@ class _TasksInMemory:
     def __init__(self, pack_name: str, tasks: Iterable[Task] | Callable[[], Iterable[Task]]) -> None:
         self._pack_name = pack_name
         self._given = tasks
-
-    @cached_property
-    def _tasks(self) -> list[Task]:
-        tasks = self._given() if callable(self._given) else self._given
-        return [replace(task, id=f"{self._pack_name}/{task.name}") for task in tasks]
+        self._tasks: list[Task] = []
 
     def entries(self) -> list[Entry]:
+        given = self._given() if callable(self._given) else self._given
+        self._tasks = [self._adopt(task) for task in given]
         return [make_entry(task.id, task) for task in self._tasks]
+
+    def _adopt(self, task: Task) -> Task:
+        if not isinstance(task, Task):
+            raise PackError(f"Pack {self._pack_name!r}: expected a Task, got {task!r:.200}")
+        label = f"Pack {self._pack_name!r}, task {task.id!r}"
+        if not re.match(NAME_PATTERN, task.name):
+            raise PackError(f"{label}: `id` must be {NAME_RULE}.")
+        if not all(isinstance(given, Database) for given in (task.database, *task.hidden_databases)):
+            raise PackError(f"{label}: a database must be Database.at(path) or Database(script=sql).")
+        if task.split not in (None, *SPLITS):
+            raise PackError(f"{label}: `split` must be one of {', '.join(SPLITS)}.")
+        # Structs do not check their fields' types, and a list among these would make the task unhashable.
+        tuples = {}
+        for field in ("other_references", "hints", "hidden_databases", "relax"):
+            if isinstance(value := getattr(task, field), str):
+                raise PackError(f"{label}: `{field}` must be a tuple, not one text.")
+            tuples[field] = tuple(value)
+        return replace(task, id=f"{self._pack_name}/{task.name}", **tuples)
 
     def task(self, position: int) -> Task:
         return self._tasks[position]
@@ -88,7 +110,7 @@ class Pack:
         source: TaskSource | None = None,
     ) -> None:
         if not re.match(NAME_PATTERN, name):
-            raise PackError(f"The pack name {name!r} must be made of letters, digits, '_', '.' and '-'.")
+            raise PackError(f"The pack name {name!r} must be {NAME_RULE}.")
         self.name = name
         self.rules = rules
         self.version = version
@@ -97,6 +119,7 @@ class Pack:
         self._source = source or _TasksInMemory(name, tasks)
         self._entries: list[Entry] = []
         self._positions: dict[str, int] | None = None
+        self._failure: PackError | None = None
         self._lock = Lock()
 
     def __repr__(self) -> str:
@@ -112,15 +135,19 @@ class Pack:
     ) -> list[TaskInfo]:
         """The tasks that pass the filters and have the required fields, in the pack's order."""
         self._load()
-        mask = sum(1 << bit for bit, field in enumerate(INDEXED_FIELDS) if field in requires)
+        required = frozenset(requires)
         return [
             entry.info
             for entry in self._entries
-            if entry.filled & mask == mask
+            if required <= entry.filled
             and difficulty in (None, entry.info.difficulty)
             and split in (None, entry.info.split)
             and group in (None, entry.info.group)
         ]
+
+    def count(self) -> int:
+        """How many tasks the pack has."""
+        return len(self._load())
 
     def __contains__(self, name: str) -> bool:
         return f"{self.name}/{name}" in self._load()
@@ -130,25 +157,49 @@ class Pack:
         positions = self._load()
         task_id = name if "/" in name else f"{self.name}/{name}"
         if task_id not in positions:
-            raise NotFound.among("task", task_id, positions)
+            raise unknown_task(name, [self])
         position = positions[task_id]
         return replace(self._source.task(position), split=self._entries[position].info.split)
 
+    def names_near(self, name: str) -> list[str]:
+        """A shortlist of the tasks that a misspelt name may mean."""
+        return self._name_index.near(name)
+
+    @cached_property
+    def _name_index(self) -> NameIndex:
+        return NameIndex([info.name for info in self.index()])
+
     def _load(self) -> dict[str, int]:
         with self._lock:
+            # A failure is kept: a half-used generator would give fewer tasks the second time.
+            if self._positions is None and self._failure is None:
+                try:
+                    self._entries = self._source.entries()
+                    self._positions = self._positions_by_id()
+                except PackError as error:
+                    self._failure = error
+                except (Exception, SystemExit) as error:
+                    self._failure = PackError(f"Pack {self.name!r} failed to make its tasks: {error!r}")
+                    self._failure.__cause__ = error
             if self._positions is None:
-                self._entries = self._read_entries()
-                positions: dict[str, int] = {}
-                for position, entry in enumerate(self._entries):
-                    if positions.setdefault(entry.info.id, position) != position:
-                        raise PackError(f"Pack {self.name!r}: two tasks have the id {entry.info.name!r}.")
-                self._positions = positions
+                raise PackError(str(self._failure)) from self._failure and self._failure.__cause__
             return self._positions
 
-    def _read_entries(self) -> list[Entry]:
-        try:
-            return self._source.entries()
-        except PackError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise PackError(f"Pack {self.name!r} failed to make its tasks: {error!r}") from error
+    def _positions_by_id(self) -> dict[str, int]:
+        positions: dict[str, int] = {}
+        for position, entry in enumerate(self._entries):
+            if positions.setdefault(entry.info.id, position) != position:
+                raise PackError(f"Pack {self.name!r}: two tasks have the id {entry.info.name!r}.")
+        return positions
+
+
+def unknown_task(task_id: str, packs: Sequence[Pack], groups: Iterable[str] = ()) -> NotFound:
+    """Names are compared without their pack's, which would make any two look alike. `groups` are full ids."""
+    name = task_id.rpartition("/")[2]
+    ids = {f"{pack.name}/{near}": near for pack in packs for near in pack.names_near(name)}
+    ids |= {group: group.partition("/")[2] for group in groups}
+    meant = nearest(name, ids.values())
+    advice = [f"Did you mean {known!r}?" for known in ids if ids[known] == meant]
+    return NotFound(
+        f"Unknown task {task_id[:300]!r}. {advice[0] if advice else '`sqldojo list --json` shows all.'}"
+    )

@@ -1,23 +1,23 @@
 """Finds packs, rules and graders. A broken plugin disables only what depends on it."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from importlib.metadata import entry_points
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypeVar
 
-import pluggy
 from msgspec import Struct
 
 from sqldojo.episodes import hooks
 from sqldojo.episodes.action_space import ActionSpace
 from sqldojo.episodes.grading import Grader
-from sqldojo.episodes.pack import Pack
+from sqldojo.episodes.pack import Pack, unknown_task
 from sqldojo.episodes.pack_folder import load_pack
 from sqldojo.episodes.pack_format import MANIFEST_NAME
-from sqldojo.episodes.rules import Action, Rules
-from sqldojo.errors import NotFound, PackError, SqldojoError
+from sqldojo.episodes.plugin import Plugin
+from sqldojo.episodes.rules import Rules
+from sqldojo.episodes.task import Task
+from sqldojo.errors import InvalidRequest, NotFound, PackError
 
 T = TypeVar("T")
 PackLike = Pack | str | PathLike[str]
@@ -34,20 +34,19 @@ class Registry:
     def __init__(
         self, *, packs: Iterable[PackLike] = (), plugins: Iterable[object] = (), installed: bool = True
     ):
-        """`packs` (folders or objects) replace installed ones of the same name. `plugins` are hook holders."""
+        """`packs` (folders or objects) replace installed ones of the same name. `plugins` hold hooks."""
         self.packs: dict[str, Pack] = {}
         self.rules: dict[str, Rules] = {}
         self.graders: dict[str, Grader] = {}
-        self.action_spaces: dict[str, ActionSpace] = {}
         self.problems: list[PluginProblem] = []
-        self._owners: dict[tuple[type, str], str] = {}
+        self._owners: dict[tuple[str, str], str] = {}
         if installed:
             self._load_entry_points()
         for plugin in plugins:
             name = getattr(plugin, "__name__", type(plugin).__name__)
-            with self._guard(name):
-                self._add_plugin(name, plugin)
+            self._add_plugin(name, partial(lambda holder: holder, plugin))
         self._drop_unplayable()
+        self.action_spaces = {name: ActionSpace(rules) for name, rules in self.rules.items()}
         self.added_packs: list[str] = []
         """The names of the packs that were passed in."""
         for given in packs:
@@ -65,6 +64,38 @@ class Registry:
     def grader_for(self, pack: Pack, rules: Rules | None = None) -> Grader:
         return self.get_grader(pack.grader or (rules or self.get_rules(pack.rules)).grader)
 
+    def get_task(self, task_id: str) -> Task:
+        """The task with a full id, or with a name that only one pack has. It may read files."""
+        name, packs = self.scope(task_id)
+        if task := self.find_task(name, packs):
+            return task
+        raise unknown_task(task_id, packs)
+
+    def scope(self, task_id: str, pack_name: str | None = None) -> tuple[str, list[Pack]]:
+        """An id's name without its pack, and the packs in which to look for it."""
+        prefix, _, name = task_id.rpartition("/")
+        if prefix and pack_name not in (None, prefix):
+            raise InvalidRequest(f"The task {task_id!r} is not in the pack {pack_name!r}.")
+        if wanted := prefix or pack_name:
+            return name, [self.get_pack(wanted)]
+        return name, [pack for pack in self.packs.values() if self._is_usable(pack)]
+
+    def find_task(self, name: str, packs: Sequence[Pack]) -> Task | None:
+        owners = [pack for pack in packs if name in pack]
+        if len(owners) > 1:
+            ids = " or ".join(f"{pack.name}/{name}" for pack in owners)
+            raise InvalidRequest(f"Several packs have a task {name!r}. Use {ids}.")
+        return owners[0].task(name) if owners else None
+
+    def _is_usable(self, pack: Pack) -> bool:
+        """A malformed installed pack must not fail requests that never asked for it."""
+        try:
+            return pack.count() > 0
+        except PackError:
+            if pack.name in self.added_packs:
+                raise
+            return False
+
     def _get(self, noun: str, name: str, known: Mapping[str, T]) -> T:
         if name in known:
             return known[name]
@@ -81,63 +112,36 @@ class Registry:
             key=lambda point: (getattr(point.dist, "name", "") != hooks.PROJECT, point.name),
         )
         for point in found:
-            with self._guard(point.name):
-                self._add_plugin(point.name, point.load())
+            self._add_plugin(point.name, point.load)
 
-    @contextmanager
-    def _guard(self, plugin: str) -> Iterator[None]:
-        try:
-            yield
-        except (Exception, SystemExit) as error:
-            cause = str(error) if isinstance(error, SqldojoError) else f"{type(error).__name__}: {error}"
-            self.problems.append(PluginProblem(plugin, cause))
-
-    def _add_plugin(self, name: str, plugin: object) -> None:
-        manager = pluggy.PluginManager(hooks.PROJECT)
-        manager.add_hookspecs(hooks)
-        manager.register(plugin, name)
-        with self._guard(name):
-            manager.check_pending()
-        folders = [
-            Path(path) for path in getattr(plugin, "__path__", ()) if Path(path, MANIFEST_NAME).is_file()
-        ]
-        if not folders and not manager.get_hookcallers(plugin):
-            raise TypeError(f"it has neither a function marked @hookimpl nor a {MANIFEST_NAME}")
-        for hook, kind, known in (
-            (manager.hook.sqldojo_graders, Grader, self.graders),
-            (manager.hook.sqldojo_rules, Rules, self.rules),
-            (manager.hook.sqldojo_packs, Pack, self.packs),
-        ):
-            with self._guard(name):
-                for item in (item for items in hook() for item in items):
-                    with self._guard(name):
-                        self._add(name, item, kind, known)
-        if folders and not manager.hook.sqldojo_packs.get_hookimpls():
-            self._add(name, load_pack(folders[0]), Pack, self.packs)
-
-    def _add(self, plugin: str, item: Any, kind: type, known: dict[str, Any]) -> None:
-        if not isinstance(item, kind):
-            raise TypeError(f"expected a {kind.__name__} instance, got {item!r}")
-        name = item.name  # type: ignore[attr-defined]
-        if not isinstance(name, str):
-            raise TypeError(f"the name of a {kind.__name__} must be text, not {name!r}")
-        if name in known:
-            raise ValueError(
-                f"duplicate {kind.__name__} name {name!r}, taken by plugin {self._owners[kind, name]!r}"
-            )
-        if isinstance(item, Rules):
-            if not item.actions or not all(issubclass(action, Action) for action in item.actions):
-                raise TypeError(f"the actions of {name!r} must be subclasses of Action")
-            if not issubclass(item.observation, Struct) or not isinstance(item.grader, str):
-                raise TypeError(f"{name!r} needs a msgspec Struct as `observation` and a name as `grader`")
-            self.action_spaces[name] = ActionSpace(item)
-        known[name] = item
-        self._owners[kind, name] = plugin
+    def _add_plugin(self, name: str, load: Callable[[], object]) -> None:
+        plugin = Plugin(load)
+        self.problems += [PluginProblem(name, cause) for cause in plugin.causes]
+        for item in plugin.contributions:
+            noun = "pack" if isinstance(item, Pack) else "rules" if isinstance(item, Rules) else "grader"
+            tables: dict[str, dict[str, Any]] = {
+                "pack": self.packs,
+                "rules": self.rules,
+                "grader": self.graders,
+            }
+            if item.name in tables[noun]:
+                owner = self._owners[noun, item.name]
+                cause = f"Duplicate {noun} name {item.name!r}: the plugin {owner!r} has taken it."
+                self.problems.append(PluginProblem(name, cause))
+            else:
+                tables[noun][item.name] = item
+                self._owners[noun, item.name] = name
 
     def _drop_unplayable(self) -> None:
+        for name, rules in list(self.rules.items()):
+            if rules.grader not in self.graders:
+                error = NotFound.among("grader", rules.grader, self.graders)
+                cause = f"The rules {name!r} cannot be used. {error}"
+                self.problems.append(PluginProblem(self._owners["rules", name], cause))
+                del self.rules[name]
         for name, pack in list(self.packs.items()):
             if missing := self._missing_for(pack):
-                self.problems.append(PluginProblem(self._owners[Pack, name], missing))
+                self.problems.append(PluginProblem(self._owners["pack", name], missing))
                 del self.packs[name]
 
     def _add_given(self, pack: Pack) -> None:
