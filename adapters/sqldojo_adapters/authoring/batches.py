@@ -1,10 +1,12 @@
 """Runs one job for each of many tasks."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
 import anyio
+
+from sqldojo import Pack, Problem, Task
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -14,6 +16,18 @@ OnProgress = Callable[[int, int], None]
 
 # Enough to keep the largest default pool busy.
 _JOBS_AT_ONCE = 16
+
+
+def read_tasks(pack: Pack) -> list[Task]:
+    return [pack.task(info.id) for info in pack.index()]
+
+
+def group_by_problem(tasks: Iterable[Task]) -> list[list[Task]]:
+    """Paraphrases, and the bugs of one task, are judged alike, so the costly work is done once for them."""
+    groups: dict[Problem, list[Task]] = {}
+    for task in tasks:
+        groups.setdefault(task.problem, []).append(task)
+    return list(groups.values())
 
 
 async def map_in_order(

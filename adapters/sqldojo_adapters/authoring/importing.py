@@ -69,7 +69,9 @@ async def import_questions(
         except SandboxError:
             raise
         except GradingError as error:
-            return str(error)
+            # Text pasted from a page or a word processor looks right, so SQLite's message alone puzzles.
+            pasted = any(character in question.sql for character in "\u00a0\u2018\u2019\u201c\u201d")
+            return str(error) + " (the SQL holds curly quotes or no-break spaces)" * pasted
         return None
 
     faults = await map_in_order(fault_of, questions, on_progress)
