@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from sqldojo import Action, Context, Rules, Turn
+from sqldojo import Action, Context, QueryResult, Rules, Turn
 
 
 class RunQuery(Action, frozen=True, tag="run_query"):
@@ -59,21 +59,30 @@ class ExploreRules(Rules):
         self, context: Context, memory: ExploreObservation, action: RunQuery | SubmitAnswer
     ) -> Turn:
         sql = action.sql_query
-        grade = await context.grade(sql) if isinstance(action, SubmitAnswer) else None
-        result = grade.result if grade else await context.query(sql)
-        observation = replace(
-            memory,
-            query_result=result.as_table() if result and result.error is None else None,
-            error_message=result.error if result else None,
-            feedback=grade.reason if grade else _next_move(context),
-            steps_remaining=0 if grade else context.steps_remaining,
-            is_correct=grade is not None and grade.correct,
-        )
-        if grade is None:
+        if isinstance(action, RunQuery):
+            result = await context.query(sql)
+            observation = replace(
+                _showing(memory, result),
+                feedback=_next_move(context),
+                steps_remaining=context.steps_remaining,
+            )
             return Turn(observation=observation, memory=memory, sql=sql, result=result)
+        grade = await context.grade(sql)
+        observation = replace(
+            _showing(memory, grade.result),
+            feedback=grade.reason if grade.error is None else "The query did not run.",
+            steps_remaining=0,
+            is_correct=grade.correct,
+        )
         return Turn(
             observation=observation, reward=grade.score, done=True, score=grade.score, sql=sql, grade=grade
         )
+
+
+def _showing(observation: ExploreObservation, result: QueryResult | None) -> ExploreObservation:
+    if result is None:
+        return observation
+    return replace(observation, query_result=result.as_table() or None, error_message=result.error)
 
 
 def _next_move(context: Context) -> str:

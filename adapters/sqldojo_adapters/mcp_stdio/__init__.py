@@ -1,0 +1,1 @@
+"""`sqldojo mcp`: episodes as tools, for MCP clients on stdio."""
