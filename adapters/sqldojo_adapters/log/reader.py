@@ -34,11 +34,21 @@ class LogReader:
         rows = await self._fetch("SELECT settings FROM evaluation")
         return self._decode(rows[0][0], dict[str, Any]) if rows else None
 
-    async def page(self, *, before: int | None = None, limit: int = 50) -> list[EpisodeSummary]:
-        """The newest episodes. For the next page, pass the last one's `number` as `before`."""
+    async def page(
+        self, *, before: int | None = None, limit: int = 50, solved: bool | None = None, search: str = ""
+    ) -> list[EpisodeSummary]:
+        """The newest episodes. For the next page, pass the last one's `number` as `before`.
+
+        `solved=False` includes errors. `search` is part of a task's or an episode's id, in any ASCII case.
+        """
         rows = await self._fetch(
-            f"SELECT {_SUMMARY} FROM episodes WHERE number < ? ORDER BY number DESC LIMIT ?",
+            f"""SELECT {_SUMMARY} FROM episodes
+            WHERE number < ? AND ifnull(ifnull(solved, 0) = ?, 1)
+                AND instr(lower(task_id || char(10) || episode_id), lower(?))
+            ORDER BY number DESC LIMIT ?""",
             _storable(_LAST_NUMBER if before is None else before),
+            solved,
+            search.encode(errors="backslashreplace").decode(),
             _storable(limit),
         )
         return list(map(self._summary, rows))

@@ -1,5 +1,6 @@
 """Adds episodes to a log."""
 
+import math
 import sqlite3
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -12,7 +13,7 @@ import aiosqlite
 import anyio
 import msgspec
 
-from sqldojo import EpisodeRecord
+from sqldojo import EpisodeRecord, StepRecord
 from sqldojo_adapters.log.entries import LoggedEpisode, summarize
 from sqldojo_adapters.log.format import (
     BUSY_SECONDS,
@@ -71,7 +72,7 @@ class LogWriter:
             with failures_named("write to", self._path):
                 await self._connection.execute(
                     "INSERT OR IGNORE INTO evaluation SELECT 1, ? WHERE NOT EXISTS (SELECT * FROM episodes)",
-                    (msgspec.json.encode(_as_unicode(dict(settings))).decode(),),
+                    (_as_json(dict(settings)),),
                 )
                 await self._connection.commit()
 
@@ -127,17 +128,28 @@ async def _start_write_ahead_log(connection: aiosqlite.Connection) -> None:
 
 
 def _row(episode: LoggedEpisode) -> list[object]:
-    try:
-        play = msgspec.json.encode(episode.play, enc_hook=str)
-    except UnicodeEncodeError:
-        play = msgspec.json.encode(_as_unicode(msgspec.to_builtins(episode.play, enc_hook=str)))
-    return [*map(_as_unicode, msgspec.structs.astuple(episode.summary)[1:]), play.decode()]
+    play = _as_json(episode.play, exactly=any(map(_shows_infinity, episode.play.steps)))
+    return [*map(_spelt_out, msgspec.structs.astuple(episode.summary)[1:]), play]
 
 
-def _as_unicode(value: object) -> object:
-    """Spell out lone surrogates, which a model can emit and UTF-8 cannot hold."""
+def _shows_infinity(step: StepRecord) -> bool:
+    result = step.grade.result if step.grade else step.result
+    return result is not None and any(math.inf in row or -math.inf in row for row in result.rows)
+
+
+def _as_json(value: object, *, exactly: bool = False) -> str:
+    if not exactly:
+        with suppress(UnicodeEncodeError):
+            return msgspec.json.encode(value, enc_hook=str).decode()
+    return msgspec.json.encode(_spelt_out(msgspec.to_builtins(value, enc_hook=str))).decode()
+
+
+def _spelt_out(value: object) -> object:
+    """Turns what JSON cannot hold into text: lone surrogates, which a model can emit, and infinities."""
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)
     if isinstance(value, str):
         return value.encode(errors="backslashreplace").decode()
     if isinstance(value, dict):
-        return {_as_unicode(key): _as_unicode(item) for key, item in value.items()}
-    return [_as_unicode(item) for item in value] if isinstance(value, list | tuple) else value
+        return {_spelt_out(key): _spelt_out(item) for key, item in value.items()}
+    return [_spelt_out(item) for item in value] if isinstance(value, list | tuple) else value
