@@ -1,0 +1,65 @@
+"""A dojo and its table of episodes, as seen by everything that serves clients."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from sqldojo import Episode, InvalidRequest, NotFound, ResetOptions
+from sqldojo_adapters.dojo import Dojo, DojoOptions
+from sqldojo_adapters.protocol.faults import Fault, Reason
+from sqldojo_adapters.protocol.messages import Envelope
+from sqldojo_adapters.protocol.table import EpisodeTable
+from sqldojo_adapters.protocol.tally import Tally
+
+
+class Host:
+    def __init__(self, options: DojoOptions, episodes: EpisodeTable) -> None:
+        self.dojo = Dojo(**options)
+        """Open whenever a request is being served."""
+        self.episodes = episodes
+        log = options.get("log")
+        self.log_path = None if log is None else Path(log)
+        self.tally = Tally()
+        self.is_open = False
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[None]:
+        async with self.dojo:
+            self.is_open = True
+            try:
+                yield
+            finally:
+                self.is_open = False
+                self.episodes.clear()
+
+    async def reset(self, fields: Mapping[str, Any], pack: str | None = None) -> Episode:
+        """Start an episode, of `pack` if one is given. The caller finds it a place."""
+        if pack is not None:
+            if fields.get("pack") not in (None, pack):
+                raise InvalidRequest(f"This address plays only the pack {pack!r}. The root plays any.")
+            fields = {**fields, "pack": pack}
+        episode = await self.dojo.kernel.reset(ResetOptions.parse(fields))
+        self.tally.resets += 1
+        return episode
+
+    async def step(self, episode: Episode, action: Mapping[str, Any]) -> Envelope:
+        started = perf_counter()
+        try:
+            result = await episode.step(action)
+        except NotFound as error:
+            # An unknown action type makes a bad request; as HTTP 404 it would pass for a lost episode.
+            raise Fault(Reason.invalid, str(error)) from None
+        self.tally.count_step(perf_counter() - started)
+        if result.done:
+            self.episodes.retire(episode)
+            self.tally.solved += episode.state.solved
+            self.tally.unsolved += not episode.state.solved
+        return Envelope.of(result, episode.id)
+
+    def fault(self, error: Exception) -> Fault:
+        """What to tell the client about `error`, counted."""
+        fault = Fault.of(error)
+        self.tally.faults[fault.reason.name] += 1
+        return fault
