@@ -1,0 +1,130 @@
+import json
+from collections import Counter
+
+import pytest
+
+from sqldojo import load_pack
+from sqldojo_adapters import SyncDojo
+from sqldojo_adapters.authoring.batches import read_tasks
+from sqldojo_adapters.authoring.locating import DatabaseFinder
+
+
+def test_spider_keeps_order_and_names_what_it_skips(command, make_database, tmp_path):
+    make_database(tmp_path / "database" / "pets" / "pets.sqlite")
+    entries = [
+        {"db_id": "pets", "question": "Mean age?", "query": "SELECT avg(age) FROM pets"},
+        {"db_id": "gone", "question": "Q", "query": "SELECT 1"},
+        {"db_id": "pets", "question": "Q", "query": "SELECT \x1bweight FROM pets"},
+        {"db_id": "pets", "question": "Q", "query": "DELETE FROM pets"},
+        {"db_id": "pets", "question": "Q"},
+        {"db_id": "pets", "question": "Cities?", "query": "SELECT city, count(*) FROM owners GROUP BY 1"},
+    ]
+    (tmp_path / "dev.json").write_text(json.dumps(entries))
+    done = command("import", "spider", tmp_path / "dev.json", "--out", tmp_path / "my pets")
+    assert "Imported 2 of 6" in done.stdout
+    assert "Skipped 1 (index 1): the database 'gone' was not found" in done.stderr
+    assert "\x1b" not in done.stderr
+    report = json.loads((tmp_path / "my pets" / "import.json").read_text())
+    assert (report["source"], report["total"]) == ("spider", 6)
+    assert [skipped["index"] for skipped in report["skipped"]] == [1, 2, 3, 4]
+    assert [task.extra for task in read_tasks(load_pack(tmp_path / "my pets"))] == [
+        {"source_index": 0, "db_id": "pets"},
+        {"source_index": 5, "db_id": "pets"},
+    ]
+    with SyncDojo(packs=[tmp_path / "my pets"], workers=1) as dojo:
+        assert dojo.reset("my_pets/pets-5").observation.expected_columns == ("city",)
+        episode = dojo.reset("my_pets/pets-0")
+        assert "avg" not in repr(episode.observation)
+        assert episode.step({"sql_query": "SELECT avg(p.age) AS mean FROM pets AS p"}).reward == 1
+
+
+def test_bird_keeps_evidence_and_difficulty(command, make_database, tmp_path):
+    make_database(tmp_path / "dev_databases" / "pets" / "pets.sqlite")
+    entry = {
+        "db_id": "pets",
+        "question": "Old?",
+        "SQL": "SELECT 1",
+        "evidence": "age > 8",
+        "difficulty": "simple",
+    }
+    (tmp_path / "dev.json").write_text(json.dumps([entry]))
+    command("import", "bird", tmp_path / "dev.json", "--out", tmp_path / "out", "--split", "test")
+    (task,) = read_tasks(load_pack(tmp_path / "out"))
+    assert (task.evidence, task.difficulty, task.split) == ("age > 8", "simple", "test")
+
+
+def test_a_table_keeps_its_ids_and_makes_them_unique(command, make_database, tmp_path):
+    (tmp_path / "q.csv").write_text("id,question,sql\nQ 1,A,SELECT 1\nQ/1,B,SELECT 2\n,C,SELECT 3\n")
+    database = make_database(tmp_path / "pets.db")
+    command("import", "table", tmp_path / "q.csv", "--database", database, "--out", tmp_path / "out")
+    assert [info.name for info in load_pack(tmp_path / "out").index()] == ["Q_1", "Q_1-1", "question-2"]
+
+
+def test_an_import_without_tasks_fails_and_writes_nothing(command, tmp_path):
+    (tmp_path / "q.csv").write_text("question,sql\nA,SELECT 1\n")
+    done = command("import", "table", tmp_path / "q.csv", "--out", tmp_path / "out")
+    assert done.returncode == 1
+    assert "--database" in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["q.csv"]
+
+
+@pytest.mark.parametrize(
+    "place",
+    ["pets.db", "pets/pets.sqlite", "databases/pets.sqlite", "dev_databases/dev_databases/pets/pets.sqlite"],
+)
+def test_databases_are_found_beside_the_source_or_in_the_given_folder(make_database, tmp_path, place):
+    path = make_database(tmp_path / "data" / place)
+    make_database(tmp_path / "outside.db")
+    for finder in (
+        DatabaseFinder(tmp_path / "data" / "dev.json", None, {}),
+        DatabaseFinder(tmp_path / "dev.json", tmp_path / "data", {}),
+    ):
+        assert finder.find("pets").path == str(path)
+        assert finder.find("../outside.db") is None
+        assert finder.find(str(tmp_path / "outside.db")) is None
+
+
+@pytest.mark.parametrize(("source", "folder"), [("dev.json", "database"), ("test.json", "test_database")])
+def test_a_source_takes_the_databases_of_its_own_part(make_database, tmp_path, source, folder):
+    paths = {
+        name: make_database(tmp_path / name / "pets" / "pets.sqlite")
+        for name in ("database", "test_database")
+    }
+    assert DatabaseFinder(tmp_path / source, None, {}).find("pets").path == str(paths[folder])
+
+
+def test_spider_dev_imports_with_its_published_levels(command, shared, tmp_path):
+    data = shared / "data" / "spider"
+    done = command("import", "spider", data / "dev.json", "--out", tmp_path / "dev")
+    assert "Imported 972 of 1034" in done.stdout
+    assert "Skipped 62" in done.stderr
+    command(
+        "import", "spider", data / "dev.json", "--out", tmp_path / "all", "--schemas", data / "tables.json"
+    )
+    levels = Counter(info.difficulty for info in load_pack(tmp_path / "all").index())
+    assert levels == {"easy": 248, "medium": 446, "hard": 174, "extra": 166}
+
+
+def test_bird_imports_against_empty_databases(command, shared, tmp_path):
+    data = shared / "data" / "bird_minidev"
+    source, schemas = data / "mini_dev_sqlite.json", data / "dev_tables.json"
+    command("import", "bird", source, "--schemas", schemas, "--out", tmp_path / "bird")
+    questions = [entry["question"].strip() for entry in json.loads(source.read_bytes())]
+    assert [task.question for task in read_tasks(load_pack(tmp_path / "bird"))] == questions
+    assert len(questions) == 500
+
+
+def test_questions_over_chinook_import_and_play(command, shared, tmp_path):
+    (tmp_path / "q.csv").write_text(
+        "Question;SQL\r\n"
+        "How many tracks last over 300000 ms?;SELECT count(*) FROM Track WHERE Milliseconds > 300000\r\n"
+        "Which artists have no album?;"
+        "SELECT Name FROM Artist WHERE ArtistId NOT IN (SELECT ArtistId FROM Album)"
+    )
+    database = shared / "data" / "chinook" / "Chinook_Sqlite.sqlite"
+    command("import", "table", tmp_path / "q.csv", "--database", database, "--out", tmp_path / "music")
+    with SyncDojo(packs=[tmp_path / "music"], workers=1) as dojo:
+        episode = dojo.reset("music/question-1")
+        join = "SELECT Name FROM Artist LEFT JOIN Album USING (ArtistId)"
+        assert not episode.step({"sql_query": join}).observation.is_correct
+        assert episode.step({"sql_query": f"{join} WHERE AlbumId IS NULL"}).observation.is_correct
