@@ -1,0 +1,93 @@
+// The controls for any rules: a button for each action, and a control for each of their fields.
+
+import { el, failure, fill } from "./dom.js";
+import { stringify } from "./exact_json.js";
+import { makeField, resolve } from "./fields.js";
+import { sentenceCase } from "./words.js";
+
+const MODIFIER = /Mac|iPhone|iPad/.test(navigator.platform) ? ["⌘", "Meta"] : ["Ctrl", "Control"];
+/** For the first action and the second: as shown, and as announced. */
+const SHORTCUTS = [
+  [`${MODIFIER[0]} Enter`, `${MODIFIER[1]}+Enter`],
+  [`${MODIFIER[0]} Shift Enter`, `${MODIFIER[1]}+Shift+Enter`],
+];
+
+export class ActionForm {
+  #fields = new Map();
+  #problem = el("div");
+  #act;
+  #startingQuery;
+
+  constructor(tools, startingQuery, act) {
+    this.#act = act;
+    this.#startingQuery = startingQuery;
+    const buttons = tools.map((tool, index) => this.#button(tool, index));
+    function onkeydown(event) {
+      if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.isComposing) return;
+      event.preventDefault();
+      if (!event.repeat) buttons[event.shiftKey ? 1 : 0]?.click();
+    }
+    this.node = el(
+      "section.card.action",
+      { "aria-label": "Action", onkeydown },
+      [...this.#fields.values()].map(({ node }) => node),
+      el("div.buttons", {}, buttons),
+      this.#problem,
+    );
+  }
+
+  focus() {
+    this.node.querySelector("textarea, input, select, button").focus({ preventScroll: true });
+  }
+
+  #button({ name, description, input_schema: schema }, index) {
+    const parameters = Object.entries(schema.properties).map(([key, property]) => {
+      const resolved = resolve(property, schema.$defs);
+      const required = schema.required.includes(key);
+      return { key, required, nullable: resolved.nullable, field: this.#field(key, resolved) };
+    });
+    const [shown, announced] = SHORTCUTS[index] ?? [];
+    const onclick = () => this.#submit(name, parameters);
+    return el(
+      index === 0 ? "button.primary" : "button",
+      { type: "button", title: description, "aria-keyshortcuts": announced, onclick },
+      sentenceCase(name),
+      shown && el("kbd", { "aria-hidden": "true" }, shown),
+    );
+  }
+
+  /** Actions share a control for a field of the same name and type, so a query can be run and then submitted. */
+  #field(name, schema) {
+    const key = stringify([name, { ...schema, description: undefined }]);
+    if (!this.#fields.has(key)) this.#fields.set(key, makeField(name, schema, this.#startingQuery));
+    return this.#fields.get(key);
+  }
+
+  async #submit(action_type, parameters) {
+    if (this.node.ariaBusy) return;
+    this.node.ariaBusy = "true";
+    fill(this.#problem);
+    for (const { input } of this.#fields.values()) input.ariaInvalid = null;
+    try {
+      await this.#act({ action_type, ...Object.fromEntries(parameters.flatMap(readParameter)) });
+    } catch (error) {
+      fill(this.#problem, failure(error));
+    } finally {
+      this.node.ariaBusy = null;
+    }
+  }
+}
+
+function readParameter({ key, required, nullable, field }) {
+  try {
+    const value = field.read();
+    if (value !== undefined) return [[key, value]];
+    if (nullable) return [[key, null]];
+    if (required) throw new Error("is empty");
+    return [];
+  } catch (error) {
+    field.input.ariaInvalid = "true";
+    field.input.focus();
+    throw new Error(`${sentenceCase(key)} ${error.message}.`);
+  }
+}

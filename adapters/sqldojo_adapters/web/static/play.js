@@ -1,0 +1,41 @@
+// A live episode, played through the server's /reset and /step.
+
+import { ActionForm } from "./action_form.js";
+import { announce, button } from "./dom.js";
+import { EpisodeView } from "./episode_view.js";
+import { startingQuery } from "./observation.js";
+import { get, post } from "./server.js";
+import { summarize } from "./step_view.js";
+
+export async function play(task, rules, { again, next }) {
+  // The server knows this prefix, and never takes such an episode for the one that a bare /step means.
+  const episode_id = `playground-${crypto.getRandomValues(new BigUint64Array(2)).join("")}`;
+  await post("reset", { task_id: task, rules: rules.name, episode_id });
+  const latest = () => get("web/api/episode", { episode_id });
+  const { state, difficulty, step: start } = await latest();
+  const form = new ActionForm(rules.tools, startingQuery(start.observation), act);
+  const view = new EpisodeView({
+    task: state.task_id,
+    difficulty,
+    rules,
+    observation: start.observation,
+    controls: form.node,
+    buttons: [button("Restart", again, "quiet")],
+    explain: (step) => post("web/api/counterexample", { episode_id, sql: step.sql }),
+  });
+  view.showState(state);
+
+  async function act(action) {
+    await post("step", { episode_id, action });
+    const { state, step } = await latest();
+    view.showState(state);
+    view.addStep({ ...step, action, number: state.step_count });
+    if (state.done) view.end(state, [button("Try again", again), button("Next task", next, "primary")]);
+    view.select(state.step_count);
+    if (state.done) view.focus();
+    announce(`Step ${state.step_count} of ${state.max_steps}. ${summarize({ ...step, action })}`);
+  }
+
+  const focus = () => (form.node.isConnected ? form.focus() : view.focus());
+  return { node: view.node, title: state.task_id, focus };
+}

@@ -1,0 +1,110 @@
+// Chooses a pack, rules and a task.
+
+import { go, link } from "./address.js";
+import { el, labelled, rounds, setOptions } from "./dom.js";
+import { LinkList, searchBox } from "./link_list.js";
+import { get } from "./server.js";
+import { counted, packName, taskName, whole } from "./words.js";
+
+export class TaskBrowser {
+  #catalog;
+  #pack = el("select", { onchange: () => go({ pack: this.#pack.value }) });
+  #rules = el("select", { onchange: () => this.#changeRules() });
+  #about = el("p.muted.about");
+  #search = searchBox("Search tasks", () => this.#load());
+  #difficulty = el("select", { "aria-label": "Difficulty", onchange: () => this.#load() });
+  #split = el("select", { "aria-label": "Split", onchange: () => this.#load() });
+  #list = new LinkList("Tasks", (by) => this.#load({ page: this.#page.page + by }));
+  #newRound = rounds();
+  /** The pack and rules that the list is of. */
+  #scope = {};
+  #page = null;
+  #task = null;
+
+  constructor(catalog) {
+    this.#catalog = catalog;
+    setOptions(this.#pack, catalog.packs.map(({ name }) => [name, name]));
+    const filters = el("div.pair", {}, this.#difficulty, this.#split);
+    const choices = el("div.pair", {}, labelled("Pack", this.#pack), labelled("Rules", this.#rules));
+    const controls = el("div.controls", {}, choices, this.#about, this.#search, filters);
+    this.node = el("div.browser", {}, controls, this.#list.node);
+  }
+
+  /** Lists the tasks around an address, and resolves to the task and the rules that it means. */
+  async show(address) {
+    const { packs, rules: allRules } = this.#catalog;
+    const pack = named("pack", packs, address.task ? packName(address.task) : (address.pack ?? packs[0]?.name));
+    const rules = named("rules", allRules, address.rules ?? pack.rules);
+    if (this.#scope.pack !== pack.name || this.#scope.rules !== rules.name) {
+      if (this.#scope.pack !== pack.name) this.#search.value = "";
+      this.#scope = { pack: pack.name, rules: rules.name };
+      this.#pack.value = pack.name;
+      this.#about.textContent = pack.description;
+      this.#difficulty.value = this.#split.value = "";
+      this.#page = null;
+    }
+    const listed = this.#page?.tasks.some(({ id }) => id === address.task);
+    const page = listed ? this.#page : await this.#load({ showing: address.task });
+    this.#task = address.task ?? page?.tasks[0]?.id;
+    this.#list.mark(this.#task);
+    return { task: this.#task, rules };
+  }
+
+  /** Opens the task that follows in the list, or the first after the last. */
+  async goAfter(task) {
+    const page = await this.#load({ showing: task });
+    if (!page) return;
+    const next =
+      page.tasks[page.tasks.findIndex(({ id }) => id === task) + 1] ??
+      (await this.#load({ page: hasNext(page) ? page.page + 1 : 0 }))?.tasks[0];
+    if (next) go({ task: next.id, rules: this.#scope.rules });
+  }
+
+  /** Stays on the task if the new rules can play it. */
+  async #changeRules() {
+    const scope = (this.#scope = { ...this.#scope, rules: this.#rules.value });
+    const page = await this.#load({ showing: this.#task });
+    if (scope !== this.#scope) return;
+    go(page?.tasks.some(({ id }) => id === this.#task) ? { task: this.#task, rules: scope.rules } : scope);
+  }
+
+  async #load(where = {}) {
+    const isNewest = this.#newRound();
+    const filters = { search: this.#search.value, difficulty: this.#difficulty.value, split: this.#split.value };
+    try {
+      const page = await get("web/api/tasks", { ...this.#scope, ...filters, ...where });
+      if (isNewest()) this.#render(page, filters);
+      return page;
+    } catch (error) {
+      if (isNewest()) this.#list.fail(error);
+      return null;
+    }
+  }
+
+  #render(page, filters) {
+    this.#page = page;
+    const same = (names) => names.map((name) => [name, name]);
+    setOptions(this.#rules, same(page.rules), this.#scope.rules);
+    setOptions(this.#difficulty, [["", "Any difficulty"], ...same(page.difficulties)], filters.difficulty);
+    setOptions(this.#split, [["", "Any split"], ...same(page.splits)], filters.split);
+    const items = page.tasks.map(({ id, difficulty, question }) => ({
+      key: id,
+      href: link({ task: id, rules: this.#scope.rules }),
+      title: taskName(id),
+      badge: difficulty && el("span.chip", { "data-difficulty": difficulty }, difficulty),
+      detail: question,
+    }));
+    const first = page.page * page.page_size;
+    const range = page.total > page.page_size ? `${whole(first + 1)}–${whole(first + items.length)} of ` : "";
+    const note = range + counted(page.total, "task");
+    this.#list.show(items, { note, hasPrevious: page.page > 0, hasNext: hasNext(page) });
+  }
+}
+
+const hasNext = (page) => (page.page + 1) * page.page_size < page.total;
+
+function named(noun, known, name) {
+  const found = known.find((item) => item.name === name);
+  if (!found) throw new Error(name ? `This server has no ${noun} named ${name}.` : "No pack is installed.");
+  return found;
+}
