@@ -2,8 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from os import PathLike
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import msgspec
 from anyio import to_thread
@@ -12,29 +11,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from sqldojo import Counterexample, Episode, InvalidRequest, NotFound, SqldojoError
-from sqldojo_adapters.dojo import Dojo
+from sqldojo import Counterexample, InvalidRequest, NotFound
 from sqldojo_adapters.log import LogReader, read_log
+from sqldojo_adapters.protocol.host import Host
 from sqldojo_adapters.web.files import HEADERS
 from sqldojo_adapters.web.listing import PAGE_SIZE, Listing, TaskQuery
 from sqldojo_adapters.web.views import view_counterexample, view_step, view_table
 
 Q = TypeVar("Q", bound=Struct)
-
-
-class Episodes(Protocol):
-    def get(self, episode_id: str, /) -> Episode: ...
-
-
-class Host(Protocol):
-    """What the playground needs of a running server."""
-
-    @property
-    def dojo(self) -> Dojo: ...
-    @property
-    def episodes(self) -> Episodes: ...
-    @property
-    def log_path(self) -> str | PathLike[str] | None: ...
 
 
 class _Nothing(Struct):
@@ -56,6 +40,8 @@ class _OfQuery(Struct):
 
 class _LogPage(Struct):
     before: int | None = None
+    solved: bool | None = None
+    search: str = ""
 
 
 class _OfRecording(Struct):
@@ -86,13 +72,17 @@ class Api:
 
     async def _catalog(self, query: _Nothing) -> object:
         registry = self._host.dojo.kernel.registry
+        # Packs that the server was started with come first: they are what its user came to see.
+        packs = sorted(registry.packs.values(), key=lambda pack: pack.name not in registry.added_packs)
         return {
             "packs": [
-                {"name": name, "version": pack.version, "description": pack.description, "rules": pack.rules}
-                # Packs that the server was started with come first: they are what its user came to see.
-                for name, pack in sorted(
-                    registry.packs.items(), key=lambda it: it[0] not in registry.added_packs
-                )
+                {
+                    "name": pack.name,
+                    "version": pack.version,
+                    "description": pack.description,
+                    "rules": pack.rules,
+                }
+                for pack in packs
             ],
             "rules": [
                 {"name": name, "description": rules.description, "tools": registry.action_spaces[name].tools}
@@ -121,7 +111,9 @@ class Api:
 
     async def _log(self, query: _LogPage) -> object:
         async with self._read_log() as log:
-            found = await log.page(before=query.before, limit=PAGE_SIZE + 1)
+            found = await log.page(
+                before=query.before, limit=PAGE_SIZE + 1, solved=query.solved, search=query.search.strip()
+            )
         return {"episodes": found[:PAGE_SIZE], "more": len(found) > PAGE_SIZE}
 
     async def _recording(self, query: _OfRecording) -> object:
@@ -159,11 +151,8 @@ class Api:
 
 def _route(method: str, name: str, kind: type[Q], answer: Callable[[Q], Awaitable[object]]) -> Route:
     async def endpoint(request: Request) -> Response:
-        try:
-            return _json(await answer(await _read(request, kind)), 200)
-        except SqldojoError as error:
-            status = 404 if isinstance(error, NotFound) else 422 if isinstance(error, InvalidRequest) else 500
-            return _json({"detail": str(error)}, status)
+        body = msgspec.json.encode(await answer(await _read(request, kind)))
+        return Response(body, headers=HEADERS | {"Cache-Control": "no-store"}, media_type="application/json")
 
     return Route(f"/web/api/{name}", endpoint, methods=[method])
 
@@ -175,8 +164,3 @@ async def _read(request: Request, kind: type[Q]) -> Q:
         return msgspec.convert(dict(request.query_params), kind, strict=False)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidRequest(f"Invalid request: {str(error)[:300]}.") from None
-
-
-def _json(body: object, status: int) -> Response:
-    headers = HEADERS | {"Cache-Control": "no-store"}
-    return Response(msgspec.json.encode(body), status, headers, "application/json")

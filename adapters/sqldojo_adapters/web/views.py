@@ -90,7 +90,7 @@ async def view_counterexample(judge: Judge, found: Counterexample) -> Counterexa
 
 
 def unmatched(result: QueryResult, other: QueryResult) -> list[int]:
-    """The rows of `result` that `other` lacks, whatever the order of columns. A reading aid, not a verdict."""
+    """The rows of `result` that `other` lacks, in any order of columns. A reading aid, not a verdict."""
     if other.row_count > len(other.rows):
         return []
     unused = Counter(map(_values, other.rows))

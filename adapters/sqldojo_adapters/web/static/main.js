@@ -54,9 +54,10 @@ async function openTask(address, afresh, isNewest) {
   if (!afresh && playing?.href === href) return playing;
   const view = await play(task, rules, { again: () => route({ afresh: true }), next: () => tasks.goAfter(task) });
   if (isNewest()) {
+    playing?.close();
     playing = Object.assign(view, { href });
     toPlay.href = href;
-  }
+  } else view.close();
   return view;
 }
 
@@ -100,4 +101,8 @@ sidebar.addEventListener("click", (event) => {
   if (event.target.closest("a")?.href === location.href) route();
 });
 window.addEventListener("hashchange", () => route());
-route({ moveFocus: false });
+window.addEventListener("pagehide", () => {
+  playing?.close();
+  playing = null;
+});
+window.addEventListener("pageshow", () => route({ moveFocus: false }));

@@ -37,5 +37,7 @@ export async function play(task, rules, { again, next }) {
   }
 
   const focus = () => (form.node.isConnected ? form.focus() : view.focus());
-  return { node: view.node, title: state.task_id, focus };
+  // If this fails, the server forgets the episode once it has been idle for long enough.
+  const close = () => post("close", { episode_id }, { keepalive: true }).catch(() => {});
+  return { node: view.node, title: state.task_id, focus, close };
 }

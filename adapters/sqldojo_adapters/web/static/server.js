@@ -10,7 +10,7 @@ export function get(path, query = {}) {
   return send(`${path}?${new URLSearchParams(given)}`, { method: "GET" });
 }
 
-export const post = (path, body) => send(path, { method: "POST", body: stringify(body) });
+export const post = (path, body, options) => send(path, { ...options, method: "POST", body: stringify(body) });
 
 async function send(path, options) {
   const token = currentToken();
@@ -26,11 +26,7 @@ async function send(path, options) {
   }
   const text = await response.text();
   if (response.ok) return parse(text);
-  throw new Error(reasonIn(response, text) ?? `The server answered ${response.status} ${response.statusText}.`);
-}
-
-function reasonIn(response, text) {
-  if (!response.headers.get("Content-Type")?.includes("json")) return null;
-  const { detail } = parse(text);
-  return Array.isArray(detail) ? detail.map((problem) => problem.msg).join(" ") : detail;
+  // A proxy's refusal is not JSON.
+  const message = response.headers.get("Content-Type")?.includes("json") && parse(text).message;
+  throw new Error(message || `The server answered ${response.status} ${response.statusText}.`);
 }
