@@ -64,6 +64,10 @@ class Registry:
     def grader_for(self, pack: Pack, rules: Rules | None = None) -> Grader:
         return self.get_grader(pack.grader or (rules or self.get_rules(pack.rules)).grader)
 
+    def plugin_of(self, pack: Pack) -> str:
+        """The name of the plugin that contributed a pack."""
+        return self._owners["pack", pack.name]
+
     def get_task(self, task_id: str) -> Task:
         """The task with a full id, or with a name that only one pack has. It may read files."""
         name, packs = self.scope(task_id)

@@ -1,0 +1,1 @@
+"""Playing an episode at a terminal, under any rules."""
