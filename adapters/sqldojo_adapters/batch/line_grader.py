@@ -42,10 +42,15 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 class LineGrader:
     def __init__(self, kernel: Kernel, settings: Settings) -> None:
+        """Raises for a wrong grader or a malformed pack folder, which would otherwise fail every line."""
         if settings.grader is not None:
             kernel.registry.get_grader(settings.grader)
+        for name in kernel.registry.added_packs:
+            kernel.registry.get_pack(name).count()
         self._kernel = kernel
         self._settings = settings
+        # This reads files on the loop, which serves nothing else: a thread hop costs more than a grade.
+        self._task = lru_cache(maxsize=4096)(kernel.registry.get_task)
 
     async def answer(self, line: Line) -> Answer:
         number, text = line
@@ -66,7 +71,7 @@ class LineGrader:
     async def _verdict(self, fields: dict[str, Any]) -> dict[str, Any]:
         candidate = _text(fields, "candidate")
         if fields.get("reference") is None and "task_id" in fields:
-            task = await self._kernel.task(_text(fields, "task_id"))
+            task = self._task(_text(fields, "task_id"))
         else:
             task = Task(id="given", reference=_text(fields, "reference"), database=self._database(fields))
         grade = await self._kernel.grade(task, candidate, grader=self._settings.grader)

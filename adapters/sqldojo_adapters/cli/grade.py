@@ -2,14 +2,17 @@
 
 import sys
 from collections import Counter
-from contextlib import redirect_stdout
+from contextlib import AbstractAsyncContextManager, redirect_stdout
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from sqldojo import InvalidRequest
 from sqldojo_adapters.batch.line_grader import Outcome, Settings
 from sqldojo_adapters.batch.local import open_local
+from sqldojo_adapters.batch.pipeline import Pipeline
 from sqldojo_adapters.cli.options import PackFolders, Workers, run
 
 
@@ -21,6 +24,9 @@ def command(
     explain: Annotated[
         bool, typer.Option("--explain", help="Add a counterexample to wrong answers.")
     ] = False,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Grade on this running Ray cluster, or `auto`.")
+    ] = None,
     packs: PackFolders = None,
     workers: Workers = None,
 ) -> None:
@@ -38,7 +44,7 @@ def command(
     )
 
     async def grade() -> Counter[Outcome]:
-        async with open_local(settings, workers) as pipeline:
+        async with _open_pipeline(settings, workers, ray) as pipeline:
             await pipeline.run(source, sink)
         return pipeline.tally
 
@@ -51,6 +57,18 @@ def command(
     print(_summary(tally), file=sys.stderr)
     if tally["error"]:
         raise typer.Exit(1)
+
+
+def _open_pipeline(
+    settings: Settings, workers: int | None, ray_address: str | None
+) -> AbstractAsyncContextManager[Pipeline]:
+    if ray_address is None:
+        return open_local(settings, workers)
+    if find_spec("ray") is None:
+        raise InvalidRequest('--ray needs Ray. In a clone of sqldojo, run: pip install ".[ray]"')
+    from sqldojo_adapters.batch.ray_cluster import open_cluster
+
+    return open_cluster(settings, workers, ray_address)
 
 
 def _summary(tally: Counter[Outcome]) -> str:

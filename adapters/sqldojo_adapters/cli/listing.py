@@ -74,8 +74,8 @@ def _overview(registry: Registry, packs: Sequence[Pack]) -> Iterable[str]:
         yield f"    {', '.join(names)}"
     for title, known in (("Rules", registry.rules), ("Graders", registry.graders)):
         yield f"\n{title}"
-        rows = [(name, _one_line(item.description).partition(". ")[0]) for name, item in known.items()]
-        yield from (f"  {line.removesuffix('.')}" for line in _aligned(rows))
+        rows = [(name, _one_line(item.description)) for name, item in known.items()]
+        yield from (f"  {line}" for line in _aligned(rows))
 
 
 def _task_table(pack: Pack) -> Iterable[str]:
