@@ -35,7 +35,7 @@ async def answer(session: Session, frame: Frame) -> Reply | None:
 async def _use_tools(session: Session, data: dict[str, Any]) -> object:
     """The two step actions with which OpenEnv's MCP client reaches tools."""
     if data["type"] == "list_tools":
-        episode = session.place.episode
+        episode = session.started
         return {
             "observation": {"tools": session.tools()},
             "reward": None,

@@ -101,13 +101,9 @@ async def _create_session(session: Session, params: Params) -> object:
 
 async def _close_session(session: Session, params: Params) -> object:
     session_id = convert(params, _SessionId, "params").session_id
-    table = session.host.episodes
-    # A socket that is still attached keeps its place under the cap, and gives it up when it leaves.
-    if table.session(session_id).attached:
-        table.session(session_id).closing = True
-        return {"session_id": session_id, "closed": False, "closing": True}
-    table.close_session(session_id)
-    return {"session_id": session_id, "closed": True}
+    if session.host.episodes.close_session(session_id):
+        return {"session_id": session_id, "closed": True}
+    return {"session_id": session_id, "closed": False, "closing": True}
 
 
 async def _list_tools(session: Session, params: Params) -> object:

@@ -19,10 +19,15 @@ class Session:
         self._default_pack = None if pack else default_pack
 
     @property
-    def episode(self) -> Episode:
-        if self.place.episode is None:
-            raise no_episode()
+    def started(self) -> Episode | None:
         return self.place.episode
+
+    @property
+    def episode(self) -> Episode:
+        episode = self.started
+        if episode is None:
+            raise no_episode()
+        return episode
 
     async def reset(self, fields: Mapping[str, Any]) -> Episode:
         """If this fails, the episode before it goes on."""
@@ -33,8 +38,8 @@ class Session:
 
     def tools(self) -> list[Tool]:
         """The episode's actions. Before a reset, those of the pack's rules, or of all rules."""
-        if self.place.episode is not None:
-            return self.place.episode.actions.tools
+        if (episode := self.started) is not None:
+            return episode.actions.tools
         registry = self.host.dojo.kernel.registry
         names = [registry.get_pack(self.pack).rules] if self.pack else registry.rules
         return list(

@@ -64,7 +64,7 @@ class EpisodeTable:
         if (holder := self._find(episode.id)) and holder.episode and not holder.episode.done:
             raise Fault(
                 Reason.id_in_use,
-                f"The episode id {episode.id!r} is in use. Finish or close that episode, or choose another id.",
+                f"The episode id {episode.id!r} is in use. Finish or close it, or choose another id.",
             )
         self.drop(episode.id)
         self._make_room()
@@ -136,8 +136,19 @@ class EpisodeTable:
         self._put(self._sessions, session_id, place)
         return place
 
-    def close_session(self, session_id: str) -> None:
-        self._sessions.pop(session_id, None)
+    def close_session(self, session_id: str) -> bool:
+        """Whether it closed at once. One with a socket attached closes when that socket leaves."""
+        place = self.session(session_id)
+        place.closing = True
+        if not place.attached:
+            del self._sessions[session_id]
+        return not place.attached
+
+    def detach(self, session_id: str) -> None:
+        if place := self._sessions.pop(session_id, None):
+            place.attached = False
+            if not place.closing:
+                self._put(self._sessions, session_id, place)
 
     def clear(self) -> None:
         for held in (self._open, self._spare, self._sessions, self._unfinished, self._last_finished):

@@ -1,0 +1,63 @@
+"""`sqldojo serve`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from sqldojo import Registry
+from sqldojo_adapters.cli.options import LogPath, PackFolders, Workers, run
+from sqldojo_adapters.cli.terminal import printable
+from sqldojo_adapters.protocol.table import DEFAULT_IDLE_SECONDS, DEFAULT_MAX_EPISODES
+
+MaxEpisodes = Annotated[int, typer.Option(min=1, help="How many episodes may be open at once.")]
+IdleSeconds = Annotated[float, typer.Option(help="Forget an episode after this long without a request.")]
+
+
+def load_registry(folders: PackFolders) -> Registry:
+    """Everything to serve. A given pack that is malformed stops the command, and not a client's reset."""
+    registry = Registry(packs=folders or [])
+    for name in registry.added_packs:
+        registry.packs[name].index()
+    for problem in registry.problems:
+        print(printable(f"sqldojo: plugin {problem.plugin!r} is broken: {problem.cause}"), file=sys.stderr)
+    return registry
+
+
+def command(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = 7860,
+    pack: PackFolders = None,
+    workers: Workers = None,
+    log: LogPath = None,
+    token: Annotated[
+        str | None, typer.Option(help="Require this bearer token. SQLDOJO_TOKEN keeps it out of `ps`.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="On loopback, also answer as NAME. Repeatable.")
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="Let this site's pages connect. Repeatable.")
+    ] = None,
+    max_episodes: MaxEpisodes = DEFAULT_MAX_EPISODES,
+    idle_seconds: IdleSeconds = DEFAULT_IDLE_SECONDS,
+) -> None:
+    """Serve episodes over HTTP and WebSocket, as an OpenEnv environment."""
+    from sqldojo_adapters.server import create_app
+    from sqldojo_adapters.server.guard import ANY_HOST, is_local
+    from sqldojo_adapters.server.running import listen, serve
+
+    with listen(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        app = create_app(
+            token=token,
+            allowed_hosts=[*(allow_host or []), host] if is_local(address) else [ANY_HOST],
+            allowed_origins=allow_origin or [],
+            max_episodes=max_episodes,
+            idle_seconds=idle_seconds,
+            registry=load_registry(pack),
+            workers=workers,
+            log=log,
+        )
+        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        run(lambda: serve(app, listener, lambda: print(f"Serving on {url}", file=sys.stderr, flush=True)))

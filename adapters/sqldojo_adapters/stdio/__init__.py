@@ -1,0 +1,1 @@
+"""OpenEnv's frames as JSON lines on standard input and output."""
