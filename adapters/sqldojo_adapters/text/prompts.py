@@ -49,16 +49,18 @@ def _form(tool: Tool, fields: dict[str, str]) -> str:
 def opening_text(observation: Any, schema: Schema | None = None, budget: int = SCHEMA_BUDGET) -> str:
     """A first observation. Where it shows the CREATE statements of `schema`, they gain rows and fit `budget`.
 
-    Rules that keep the schema from the agent are obeyed: it is never added.
+    Rules that keep the schema from the agent are obeyed: it is never added. With no `schema`,
+    each field is cut to `budget`.
     """
     fields = {name: value for name, value in _fields(observation).items() if value}
-    sections = []
-    for name in [name for name, value in fields.items() if schema and value == schema.description]:
-        assert schema is not None
-        del fields[name]
-        topic = " ".join(value for value in fields.values() if isinstance(value, str))
-        sections.append(f"Database:\n{describe_schema(schema, budget, topic=topic)}\n")
-    return "\n".join([*sections, *(_section(name, value) for name, value in fields.items())])
+    if schema is None:
+        return "\n".join(_section(name, value, budget) for name, value in fields.items())
+    others = {name: value for name, value in fields.items() if value != schema.description}
+    text = "\n".join(_section(name, value) for name, value in others.items())
+    if len(others) == len(fields):
+        return text
+    topic = " ".join(value for value in others.values() if isinstance(value, str))
+    return f"Database:\n{describe_schema(schema, budget, topic=topic)}\n\n{text}"
 
 
 def observation_text(observation: Any, *earlier: Any) -> str:

@@ -80,7 +80,7 @@ def _arguments(part: Part, field: str | None, actions: ActionSpace) -> dict[str,
         inner = find_answer(body, _QUERY_TAGS, actions.schema["properties"])
         if inner and isinstance(inner.content, dict):
             return inner.content
-        if inner and inner.strength >= Strength.MENTION:
+        if inner and inner.strength >= Strength.BLOCK:
             body = str(inner.content)
     return {field: body} if field else {}
 

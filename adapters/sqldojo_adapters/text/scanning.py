@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -11,10 +11,13 @@ _MAX_NESTING = 2
 _JSON = json.JSONDecoder(strict=False)
 
 _MARK = re.compile(
-    r"(?P<fence>`{3,}+|~{3,}+(?=[a-zA-Z]|\r?\n))|(?P<inline>`)|(?P<object>\{\s*+\")"
+    r"(?P<fence>`{3,}+|(?<!~)~{3,}+(?=[a-zA-Z]|\r?\n))|(?P<inline>`)|(?P<object>\{\s*+\")"
     r"|<(?P<closing>/?)(?P<tag>[\w.-]{1,80}+)\s*+(?P<empty>/?)>"
+    # A mark inside a string literal is data.
+    r"|(?P<literal>(?<![\w'])'(?:[^'\n]|''){0,200}+'(?!\w))"
 )
 _LANGUAGE = re.compile(r"[ \t]*+(?:(\w*sql\w*+|json)\b|(?!select|with|values)([\w+#-]*+)[ \t]*+\r?\n)", re.I)
+_OBJECT_START = re.compile(r"\s*+\{")
 _REASONING_TAGS = ("think", "thinking", "reasoning")
 
 _COMMENT = r"--[^\n]*+|/\*.*?(?:\*/|\Z)"
@@ -24,8 +27,11 @@ _OPENING = (
     r"""|with\s++(?:recursive\s++)?[\w"`\[\]]++\s*+(?:\([^()]*+\)\s*+)?as\s*+(?:\(|(?:not\s++)?materialized))"""
 )
 _WRITE = r"(?:DROP|DELETE|INSERT|UPDATE|CREATE|ALTER|ATTACH)\b"
-_STARTS_AS_SQL = re.compile(rf"(?:\s|{_COMMENT})*+(?:{_OPENING}|{_WRITE})", re.I | re.S)
-_BARE_START = re.compile(rf"(?:^|(?<=[:.>]))[ \t]*+(?P<line>(?i:{_OPENING}))|\b(?P<shouted>SELECT\s)", re.M)
+_STARTS_AS_SQL = re.compile(rf"(?:\s|{_COMMENT})*+{_OPENING}", re.I | re.S)
+_ENGLISH = r"(?i:select\s(?:the|those|each|only)\s)|Select\s[^\n]{0,300}+(?<=[.:])"
+_BARE_START = re.compile(
+    rf"(?:^|(?<=[:.>]))[ \t]*+(?!{_ENGLISH})(?P<line>(?i:{_OPENING}))|(?<![\w`])(?P<shouted>SELECT\s)", re.M
+)
 _PROSE = (
     r"(?:This|That|The|These|Here|It|I|We|You|Note|Explanation|However|Hope|Let|So|Now|Wait|But|Actually|Please)"
     r"(?:[:,'][ \n]|'[a-z]| [a-z]{2})|\*\*|#"
@@ -81,7 +87,9 @@ class _Scanner:
     def scan(self) -> list[Part]:
         position = 0
         while mark := _MARK.search(self._text, position):
-            if mark["fence"]:
+            if mark["literal"]:
+                position = mark.end()
+            elif mark["fence"]:
                 position = self._read_fence(mark)
             elif mark["inline"]:
                 position = self._read_inline(mark)
@@ -93,19 +101,24 @@ class _Scanner:
         if self._open_tag:
             # A stop sequence removes the closing tag.
             body = self._text[self._open_tag.end() :].strip()
-            if not self._text.replace(self._open_tag[0], "").strip() or starts_as_sql(body):
-                self._parts.append(Part(Strength.NAMED, body, self._open_tag["tag"].lower()))
+            if not body or body.startswith(("```", "{")) or starts_as_sql(body):
+                strength = Strength.NAMED if body else Strength.MENTION
+                self._parts.append(Part(strength, body, self._open_tag["tag"].lower()))
         return self._parts
 
     def _read_fence(self, mark: re.Match[str]) -> int:
         label = _LANGUAGE.match(self._text, mark.end())
         start = label.end() if label else mark.end()
-        end = self._text.find(mark["fence"][:3], start)
-        end = len(self._text) if end < 0 else end
+        # A JSON string may hold a fence of its own.
+        inside = _OBJECT_START.match(self._text, start)
+        found = self._decode(inside.end() - 1) if inside else None
+        end = self._text.find(mark["fence"][:3], found[1] if found else start)
+        # A block that never closes may have been cut off, so a whole one comes first.
+        strength, end = (Strength.LINE, len(self._text)) if end < 0 else (Strength.BLOCK, end)
         body = self._text[start:end].strip()
         language = (label[1] or label[2]).lower() if label else ""
         if starts_as_sql(body):
-            self._parts.append(Part(Strength.BLOCK, body))
+            self._parts.append(Part(strength, body))
         elif self._depth < _MAX_NESTING and body.startswith(("{", "<")):
             self._parts += _Scanner(body, self._tags, self._keys, self._depth + 1).scan()
         elif "sql" in language and body:
@@ -116,24 +129,27 @@ class _Scanner:
     def _read_inline(self, mark: re.Match[str]) -> int:
         end = self._text.find("`", mark.end())
         body = self._text[mark.end() : end].strip()
-        # A lone keyword is prose about SQL, and any other span may be a quoted name inside a bare query.
+        # A lone keyword is prose about SQL.
         if end < 0 or " " not in body or not starts_as_sql(body) or self._text.startswith("``", end):
             return mark.end()
         self._parts.append(Part(Strength.MENTION, body))
-        return self._end_prose(mark.start(), end + 1)
+        return end + 1
 
     def _read_object(self, mark: re.Match[str]) -> int:
-        if self._broken_objects >= _MAX_BROKEN_OBJECTS:
-            return mark.end()
-        try:
-            found, end = _JSON.raw_decode(self._text, mark.start())
-        except (ValueError, RecursionError):
-            self._broken_objects += 1
-            return mark.end()
+        found, end = self._decode(mark.start()) or ({}, mark.end())
         if not any(key in self._keys for key in found):
             return end
         self._parts.append(Part(Strength.NAMED, found))
         return self._end_prose(mark.start(), end)
+
+    def _decode(self, start: int) -> tuple[dict[str, Any], int] | None:
+        # Each failure may have read all of the text, so only a few are allowed.
+        if self._broken_objects < _MAX_BROKEN_OBJECTS:
+            try:
+                return _JSON.raw_decode(self._text, start)
+            except (ValueError, RecursionError):
+                self._broken_objects += 1
+        return None
 
     def _read_tag(self, mark: re.Match[str]) -> int:
         tag = mark["tag"].lower()
@@ -143,7 +159,7 @@ class _Scanner:
             return mark.end()
         opened = self._open_tag
         if mark["empty"]:
-            self._parts.append(Part(Strength.NAMED, "", tag))
+            self._parts.append(Part(Strength.BLOCK, "", tag))
         elif not mark["closing"]:
             # <solution><sql>...</sql></solution> is a solution.
             if not opened or self._text[opened.end() : mark.start()].strip():
@@ -170,19 +186,13 @@ class _Scanner:
         return resume
 
 
-def _bare_queries(prose: str) -> list[Part]:
-    parts: list[Part] = []
+def _bare_queries(prose: str) -> Iterator[Part]:
     position = 0
     while start := _BARE_START.search(prose, position):
-        begin = start.start("line" if start["line"] else "shouted")
-        # "Select the rows that..." is likely English, and must not swallow the query after it.
-        is_sentence = prose[begin : begin + 2].istitle()
-        if is_sentence and parts:
-            position = start.end()
-            continue
-        statement = _BARE_STATEMENT.match(prose, begin)
+        statement = _BARE_STATEMENT.match(prose, start.start("line" if start["line"] else "shouted"))
         assert statement is not None
-        strength = Strength.SENTENCE if is_sentence else Strength.LINE if start["line"] else Strength.MENTION
-        parts.append(Part(strength, statement[0].strip()))
-        position = start.end() if is_sentence else statement.end()
-    return parts
+        position, sql = statement.end(), statement[0].strip()
+        if sql.endswith(".") and not sql[-2].isdigit():
+            yield Part(Strength.SENTENCE, sql[:-1])
+        else:
+            yield Part(Strength.LINE if start["line"] else Strength.MENTION, sql)

@@ -1,0 +1,134 @@
+import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from sqldojo import GradingError, InvalidRequest
+
+skyrl_gym = pytest.importorskip("skyrl_gym", reason="needs the skyrl extra")
+
+from omegaconf import OmegaConf  # noqa: E402
+from skyrl_gym.envs.sql.env import Text2SQLEnvConfig  # noqa: E402
+from skyrl_gym.metrics import aggregate_for_environment  # noqa: E402
+
+from sqldojo_adapters.trainers import skyrl  # noqa: E402
+
+REFERENCE = "SELECT name FROM pets WHERE age > 2 ORDER BY age"
+
+
+@pytest.fixture(autouse=True)
+def registered():
+    before = dict(skyrl_gym.registry)
+    skyrl.register()
+    yield
+    skyrl_gym.registry.clear()
+    skyrl_gym.registry.update(before)
+
+
+@pytest.fixture(scope="module")
+def db_path(tmp_path_factory):
+    root = tmp_path_factory.mktemp("sql_data")
+    for folder in ("spider/database", "bird/train/train_databases", "SynSQL-2.5M/databases"):
+        (root / folder / "zoo").mkdir(parents=True)
+        with closing(sqlite3.connect(root / folder / "zoo/zoo.sqlite")) as connection:
+            connection.executescript(
+                "CREATE TABLE pets (name TEXT, age INT);"
+                "INSERT INTO pets VALUES ('Ada', 1), ('Bo', 3), ('Cy', 9);"
+            )
+    return str(root)
+
+
+def make(db_path, name="sqldojo", reference=REFERENCE, **columns):
+    row = {"db_id": "zoo", "data": "spider", "reward_spec": {"ground_truth": reference}} | columns
+    return skyrl_gym.make(name, env_config=OmegaConf.create({"db_path": db_path}), extras=row)
+
+
+def solution(sql):
+    return f"<think>Now I know.</think><solution>{sql}</solution>"
+
+
+@pytest.mark.parametrize("data", ["spider", "bird", "synsql"])
+@pytest.mark.parametrize("name", ["text2sql", "sqldojo"])
+def test_the_same_rows_and_replies_play_in_both_environments(db_path, name, data):
+    env = make(db_path, name, data=data)
+    prompt = [{"role": "user", "content": "Which pets are older than two?"}]
+    assert env.init(prompt) == (prompt, {})
+    look = env.step("<think>Look first.</think><sql>SELECT name FROM pets</sql>")
+    (seen,) = look["observations"]
+    assert (look["reward"], look["done"], seen["role"]) == (0, False, "user")
+    assert seen["content"].startswith("\n\n<observation>")
+    assert "Ada" in seen["content"]
+    assert seen["content"].endswith("4 turns left to complete the task.</reminder></observation>\n\n")
+    end = env.step(solution(REFERENCE))
+    assert (end["reward"], end["done"], end["observations"]) == (1, True, [])
+    env.close()
+
+
+@pytest.mark.parametrize(
+    "wrong", [f"{REFERENCE} DESC", "VALUES ('Bo'), ('Cy')", REFERENCE.replace(">", ">=")]
+)
+def test_wrong_answers_that_text2sql_pays_get_nothing(db_path, wrong):
+    rewards = [make(db_path, name).step(solution(wrong))["reward"] for name in ("text2sql", "sqldojo")]
+    assert rewards == [1, 0]
+
+
+def test_it_can_take_the_place_of_text2sql_and_keep_its_grading(db_path):
+    skyrl.register("text2sql", grader="set_match")
+    row = {"db_id": "zoo", "data": "spider", "reward_spec": {"ground_truth": REFERENCE}}
+    env = skyrl_gym.make("text2sql", env_config=Text2SQLEnvConfig(db_path), extras=row)
+    assert isinstance(env, skyrl.SkyRLEnv)
+    assert env.step(solution(f"{REFERENCE} DESC"))["reward"] == 1
+
+
+def test_unreadable_replies_use_the_turns_and_are_counted(db_path):
+    env = make(db_path, max_turns=2)
+    assert "<solution></solution>" in env.step("Hm.")["observations"][0]["content"]
+    end = env.step("Hm.")
+    assert (end["reward"], end["done"]) == (0, True)
+    totals = aggregate_for_environment("sqldojo", [env.get_metrics()])
+    assert totals == {"score": 0, "solved": 0, "turns": 2, "unreadable": 2}
+
+
+def test_faults_of_the_data_are_errors_that_name_the_cause(db_path):
+    with pytest.raises(InvalidRequest, match=r"farm\.sqlite"):
+        make(db_path, db_id="farm")
+    with pytest.raises(InvalidRequest, match="Did you mean 'spider'"):
+        make(db_path, data="spidr")
+    with pytest.raises(InvalidRequest, match="Set `db_path`"):
+        make(None)
+    with pytest.raises(InvalidRequest, match="ground_truth"):
+        make(db_path, reward_spec=None)
+    with pytest.raises(GradingError):
+        make(db_path, reference="SELECT gone FROM pets").step(solution("SELECT 1"))
+
+
+def test_rows_of_a_folder_play_with_the_trainers_turn_limit(tiny_pack):
+    (row,) = json.loads(json.dumps(skyrl.rows(tiny_pack)))
+    env = skyrl_gym.make(row["env_class"], env_config={}, extras=row | {"max_turns": 2, "db_id": None})
+    own_prompt = [{"role": "user", "content": "My own words."}]
+    assert env.init(own_prompt)[0] == own_prompt
+    assert env.init(row["prompt"])[0][1]["content"].endswith("Steps remaining: 2")
+    assert "submit your answer now" in env.step("SELECT * FROM t")["observations"][0]["content"]
+    assert env.step("<submit_answer>SELECT sum(a) FROM t</submit_answer>")["reward"] == 1
+
+
+def test_step_rewards_add_up_to_the_score(dojo):
+    row = skyrl.rows("sql_tutor", None, rules="sql_tutor")[0]
+    env = skyrl_gym.make("sqldojo", env_config={}, extras=row)
+    replies = ["<request_hint/>", "SELECT 1", dojo.task(row["task_id"]).reference]
+    assert [env.step(reply)["reward"] for reply in replies] == [0, 0, 0.85]
+
+
+def test_spider_tasks_play_from_many_threads(shared):
+    def play(question):
+        env = make(str(shared / "data"), reference=question["query"], db_id=question["db_id"])
+        tables = env.step("<sql>SELECT count(*) AS tables FROM sqlite_master</sql>")
+        assert "(1 row)" in tables["observations"][0]["content"]
+        return env.step(solution(question["query"]))["reward"]
+
+    questions = json.loads((shared / "data/spider/dev.json").read_text())
+    one_a_database = {question["db_id"]: question for question in questions if question["db_id"] != "wta_1"}
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(play, one_a_database.values())) == [1] * 19

@@ -1,0 +1,123 @@
+"""The TRL adapter without TRL. tests/heavy/test_trl.py runs the real trainer."""
+
+import inspect
+
+import pytest
+
+from sqldojo import Database, GradingError, InvalidRequest, NotFound, Pack, Task
+from sqldojo_adapters import SyncDojo
+from sqldojo_adapters.trainers.trl import SingleTurnTasks, ToolTasks
+from text import guessing
+from trainers.answers import fenced, hard_coded
+
+TASK = "sql_tutor/wrong_join"
+ANSWER_TOOLS = {"sql_tutor": "submit_fix", "sql_arena": "submit_query", "sql_explore": "submit_answer"}
+
+
+@pytest.fixture(scope="module")
+def own_dojo():
+    database = Database(script="CREATE TABLE t (a); INSERT INTO t VALUES (1), (2);")
+    task = Task(id="broken", database=database, question="?", reference="SELECT gone FROM t")
+    with SyncDojo(packs=[Pack("own", [task], rules="sql_explore")], plugins=[guessing], workers=1) as opened:
+        yield opened
+
+
+def started(dojo, rules):
+    environment = ToolTasks("sql_tutor", rules=rules, dojo=dojo).environment_factory()
+    assert environment.reset(prompt=[], task_id=TASK, seed=1) is None
+    return environment
+
+
+def test_rows_are_the_split_and_do_not_depend_on_the_filter(dojo):
+    tasks = SingleTurnTasks("sql_arena", dojo=dojo)
+    rows = tasks.rows()
+    assert [row["task_id"] for row in rows] == [info.id for info in dojo.tasks("sql_arena", split="train")]
+    easy = tasks.rows(difficulty="easy")
+    assert 0 < len(easy) < len(rows)
+    assert all(row in rows for row in easy)
+    assert [row["seed"] for row in tasks.rows(difficulty="easy", seed=1)] != [row["seed"] for row in easy]
+
+
+def test_an_empty_selection_says_what_there_is(dojo):
+    with pytest.raises(NotFound, match="train/easy"):
+        SingleTurnTasks("sql_arena", dojo=dojo).rows(difficulty="esay")
+    with pytest.raises(NotFound, match="Did you mean 'train'"):
+        SingleTurnTasks("sql_arena", dojo=dojo).rows("training")
+
+
+def test_a_folder_plays_on_the_pool_that_all_instances_share(tiny_pack):
+    own, installed = SingleTurnTasks(tiny_pack), ToolTasks("sql_tutor")
+    assert own.kernel.judge is installed.kernel.judge
+    (row,) = own.rows()
+    assert own.reward(["SELECT sum(a) AS total FROM t"], [row["task_id"]], [row["seed"]]) == [1]
+
+
+@pytest.mark.parametrize("rules", ANSWER_TOOLS)
+def test_single_turn_rewards(dojo, rules):
+    tasks = SingleTurnTasks("sql_tutor", rules=rules, dojo=dojo)
+    task, metrics = dojo.task(TASK), {}
+    replies = [fenced(task.reference), fenced(task.broken_query), fenced(hard_coded(dojo, TASK)), "Hm.", None]
+    completions = [[{"role": "assistant", "content": reply}] for reply in replies]
+    right, wrong, copied, *unreadable = tasks.reward(
+        prompts=[], completions=completions, task_id=[TASK] * 5, seed=[1] * 5, log_metric=metrics.__setitem__
+    )
+    assert (right, unreadable) == (1, [0, 0])
+    if rules == "sql_arena":
+        assert 0 < min(wrong, copied) <= max(wrong, copied) <= 0.75
+    else:
+        assert wrong == copied == 0
+    assert metrics == {"sqldojo/solved": 0.2, "sqldojo/unreadable": 0.4}
+
+
+def test_a_single_turn_prompt_offers_only_the_answer(dojo):
+    system = SingleTurnTasks("sql_tutor", dojo=dojo).rows(None)[0]["prompt"][0]["content"]
+    assert "```sql" in system
+    assert "request_hint" not in system
+
+
+@pytest.mark.parametrize("rules", ANSWER_TOOLS)
+def test_the_only_tools_are_the_actions_and_late_calls_change_nothing(dojo, rules):
+    environment = started(dojo, rules)
+    public = {name for name, _ in inspect.getmembers(type(environment), inspect.isfunction) if name[0] != "_"}
+    assert public == {"reset", "get_reward", *environment.episode.actions.types}
+    answer = getattr(environment, ANSWER_TOOLS[rules])
+    assert answer(sql_query=dojo.task(TASK).reference).endswith("The episode is over.")
+    assert "over" in answer(sql_query="SELECT 1")
+    assert environment.get_reward() == 1
+    environment.reset(task_id=TASK, seed=1)
+    assert environment.get_reward() == 0
+
+
+def test_trying_and_failing_is_no_worse_than_doing_nothing(dojo):
+    idle, trying = started(dojo, "sql_tutor"), started(dojo, "sql_tutor")
+    assert dojo.task(TASK).hints[0] in trying.request_hint()
+    trying.submit_fix(sql_query="SELECT 1")
+    assert trying.episode.state.total_reward < 0
+    assert trying.get_reward() == idle.get_reward() == 0
+
+
+def test_bad_arguments_are_the_models_fault_and_not_an_error_of_the_run(dojo):
+    environment = started(dojo, "sql_tutor")
+    with pytest.raises(InvalidRequest, match="sql_query"):
+        environment.submit_fix(self="SELECT 1")
+    assert environment.get_reward() == 0
+
+
+def test_a_broken_reference_is_an_error_and_never_a_zero(own_dojo):
+    with pytest.raises(GradingError):
+        SingleTurnTasks("own", dojo=own_dojo).reward(["SELECT 1"], ["own/broken"], [0])
+    environment = ToolTasks("own", dojo=own_dojo).environment_factory()
+    environment.reset(task_id="own/broken", seed=0)
+    with pytest.raises(GradingError):
+        environment.submit_answer(sql_query="SELECT 1")
+    with pytest.raises(GradingError):
+        environment.get_reward()
+
+
+def test_third_party_rules_get_tools_and_rewards(own_dojo):
+    environment = started(own_dojo, "guessing")
+    assert list(inspect.signature(environment.guess).parameters) == ["number", "mood"]
+    environment.guess(number=42)
+    assert environment.get_reward() == 1
+    tasks = SingleTurnTasks("sql_tutor", rules="guessing", dojo=own_dojo)
+    assert tasks.reward(['{"number": 42}', '{"number": 1}'], [TASK] * 2, [0, 0]) == [1, 0]
