@@ -48,6 +48,10 @@ class Play(Struct, frozen=True, omit_defaults=True):
     """The conversation with the model, if an evaluation held one."""
     forfeited: bool = False
     """The policy gave no usable action, so the episode ended with the score that it had."""
+    unread_replies: int = 0
+    """How many of the model's replies held no action."""
+    cut_replies: int = 0
+    """How many the token limit cut short."""
     set_match: bool | None = None
     """For a line of a predictions file, the verdict of the grader `set_match`."""
 

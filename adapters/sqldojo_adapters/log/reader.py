@@ -26,8 +26,9 @@ class LogReader:
         self._connection = connection
         self.path = path
 
-    async def count(self) -> int:
-        return int((await self._fetch("SELECT count(*) FROM episodes"))[0][0])
+    async def count(self, *, outside_evaluation: bool = False) -> int:
+        where = "WHERE sample IS NULL" if outside_evaluation else ""
+        return int((await self._fetch(f"SELECT count(*) FROM episodes {where}"))[0][0])
 
     async def settings(self) -> dict[str, Any] | None:
         """The settings of the evaluation that made the log, if one did."""

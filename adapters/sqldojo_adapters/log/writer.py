@@ -66,14 +66,12 @@ class LogWriter:
         if not batch.committed:
             raise LogError(f"Cannot write to the episode log {self._path}: {batch.failure or 'interrupted'}.")
 
-    async def claim(self, settings: Mapping[str, Any]) -> None:
-        """Make an empty log an evaluation's. A log that is not empty stays as it is."""
-        async with self._lock:
-            with failures_named("write to", self._path):
-                await self._connection.execute(
-                    "INSERT OR IGNORE INTO evaluation SELECT 1, ? WHERE NOT EXISTS (SELECT * FROM episodes)",
-                    (_as_json(dict(settings)),),
-                )
+    async def save_settings(self, settings: Mapping[str, Any], *, replacing: bool = False) -> None:
+        """Mark the log as an evaluation's. Settings that are there already stay, unless `replacing`."""
+        statement = f"INSERT OR {'REPLACE' if replacing else 'IGNORE'} INTO evaluation VALUES (1, ?)"
+        with anyio.CancelScope(shield=True), failures_named("write to", self._path):
+            async with self._lock:
+                await self._connection.execute(statement, (_as_json(dict(settings)),))
                 await self._connection.commit()
 
     async def _commit(self, batch: _Batch) -> None:
@@ -119,6 +117,8 @@ async def _start_write_ahead_log(connection: aiosqlite.Connection) -> None:
     while True:
         try:
             await connection.execute_fetchall("PRAGMA journal_mode = WAL")
+            # SQLite takes up the new mode at the first read, and only then tidies its files at the end.
+            await connection.execute_fetchall("SELECT id FROM evaluation")
             return
         except sqlite3.OperationalError as error:
             # This change of mode can fail at once, ignoring the busy timeout, if two processes make it.

@@ -1,0 +1,177 @@
+"""`sqldojo eval`."""
+
+import json
+import os
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from hashlib import blake2b
+from importlib.util import find_spec
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+import typer
+from typer import Option
+
+from sqldojo import MANIFEST_NAME, InvalidRequest, Kernel, load_pack
+from sqldojo_adapters.authoring.batches import progress_on_stderr
+from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers, open_pack, run
+from sqldojo_adapters.cli.terminal import printable
+from sqldojo_adapters.evaluation import policies
+from sqldojo_adapters.evaluation.address import Address
+from sqldojo_adapters.evaluation.plan import Plan, Selection
+from sqldojo_adapters.evaluation.predictions import align, read_import_report, read_predictions
+from sqldojo_adapters.evaluation.rendering import print_report
+from sqldojo_adapters.evaluation.report import Report, make_report
+from sqldojo_adapters.evaluation.runner import Evaluation
+from sqldojo_adapters.log import open_log, read_log
+
+
+class _Player(NamedTuple):
+    settings: dict[str, Any]
+    policy: AbstractAsyncContextManager[policies.Policy]
+
+
+def command(
+    pack: PackArgument,
+    base_url: Annotated[
+        str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint. Default: API_BASE_URL.")
+    ] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="Default: MODEL_NAME.")] = None,
+    policy: Annotated[
+        Literal["reference", "noop"] | None, Option(help="Play with no model: the ceiling or the floor.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Score a Spider or BIRD predictions file.")
+    ] = None,
+    log: Annotated[
+        Path | None, Option("--log", metavar="LOG", help="Record episodes here, and resume from it.")
+    ] = None,
+    rules: Annotated[str | None, Option(metavar="NAME", help="Default: the pack's.")] = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="Only tasks in this split.")] = None,
+    difficulty: Annotated[str | None, Option(metavar="NAME", help="Only tasks of this difficulty.")] = None,
+    limit: Annotated[int | None, Option(min=1, help="Only this many tasks, drawn by --seed.")] = None,
+    samples: Annotated[int, Option(min=1, max=10_000, help="Episodes for each task.")] = 1,
+    seed: Annotated[int, Option(min=0, max=2**63 - 1, help="Seeds the draw and the episodes.")] = 0,
+    temperature: Annotated[float | None, Option(min=0, max=100, help="Default: the endpoint's.")] = None,
+    max_tokens: Annotated[int | None, Option(min=1, help="For one reply. Default: the endpoint's.")] = None,
+    extra_body: Annotated[str | None, Option(metavar="JSON", help="More fields for each request.")] = None,
+    concurrency: Annotated[int, Option(min=1, max=1000, help="Episodes at once.")] = 8,
+    timeout: Annotated[float, Option(min=0.01, help="Seconds to wait for one reply.")] = 300,
+    retries: Annotated[int, Option(min=0, help="Further tries after a rate limit or an outage.")] = 5,
+    moved: Annotated[bool, Option("--moved", help="Resume with the same model at a new base URL.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the report as one JSON object.")] = False,
+    packs: PackFolders = None,
+    workers: Workers = None,
+) -> None:
+    """Score a model, a predictions file or a built-in policy on a pack.
+
+    The key is read from OPENAI_API_KEY, or from HF_TOKEN for Hugging Face's own hosts.
+    Run the same command again to resume, and to retry episodes that were errors.
+    """
+    for_model = (base_url, model, temperature, max_tokens, extra_body)
+    if sum((any(value is not None for value in for_model), bool(policy), bool(predictions))) > 1:
+        raise InvalidRequest("Give only one of --policy, --predictions and a model with its options.")
+    if predictions and samples > 1:
+        raise InvalidRequest("A predictions file has one sample for each task. Leave out --samples.")
+    registry, chosen = open_pack(pack, packs)
+    selection = Selection(
+        rules=rules, split=split, difficulty=difficulty, limit=limit, samples=samples, seed=seed
+    )
+    plan = Plan(registry, chosen, selection)
+    if predictions:
+        player = _from_file(predictions, plan, [Path(pack), *(packs or ())])
+    elif policy:
+        built_in = policies.reference_policy if policy == "reference" else policies.noop_policy
+        player = _Player({"policy": policy}, nullcontext(built_in))
+    else:
+        player = _from_model(base_url, model, temperature, max_tokens, extra_body, timeout, retries)
+        if log is None:
+            raise InvalidRequest("Give --log, so that the model's episodes are kept and the run can resume.")
+    settings = plan.settings(player.settings)
+
+    async def main(path: Path) -> Report:
+        async with open_log(path) as writer:
+            evaluation = Evaluation(plan, settings, writer, path, moved=moved)
+            pending = await evaluation.pending()
+            if logged := len(plan) - len(pending):
+                _tell(f"{logged:,} of {len(plan):,} episodes are in the log already.")
+            if pending:
+                done = count(logged + 1)
+                async with Kernel.open(registry=registry, workers=workers) as kernel, player.policy as play:
+                    with progress_on_stderr("Playing") as on_progress:
+                        await evaluation.play(
+                            kernel, play, pending, concurrency, lambda: on_progress(next(done), len(plan))
+                        )
+            async with read_log(path) as reader:
+                return await make_report(reader)
+
+    with TemporaryDirectory() if log is None else nullcontext("") as scratch:
+        report = run(lambda: main(log or Path(scratch, "episodes.db")))
+    print_report(report, as_json=as_json)
+    if report.errors:
+        _tell(f"Episodes with an error: {report.errors:,}. Run the same command again to retry them.")
+        raise typer.Exit(1)
+
+
+def _from_model(
+    base_url: str | None,
+    model: str | None,
+    temperature: float | None,
+    max_tokens: int | None,
+    extra_body: str | None,
+    timeout: float,
+    retries: int,
+) -> _Player:
+    base_url, model = base_url or os.environ.get("API_BASE_URL"), model or os.environ.get("MODEL_NAME")
+    if not (base_url and model):
+        raise InvalidRequest(
+            "Give --base-url and --model (or set API_BASE_URL and MODEL_NAME), or --policy, or --predictions."
+        )
+    if find_spec("openai") is None:
+        raise InvalidRequest('A model needs the openai package. In sqldojo\'s folder: pip install ".[eval]"')
+    from sqldojo_adapters.evaluation.endpoint import Sampling, open_endpoint
+
+    address = Address(base_url, os.environ)
+    try:
+        extra = None if extra_body is None else msgspec.json.decode(extra_body, type=dict[str, Any])
+    except msgspec.DecodeError as error:
+        raise InvalidRequest(f"--extra-body must be a JSON object: {error}") from None
+    sampling = Sampling(model, temperature, max_tokens, extra)
+
+    @asynccontextmanager
+    async def open_policy() -> AsyncIterator[policies.Policy]:
+        async with open_endpoint(
+            address, sampling, timeout=timeout, retries=retries, notify=_tell
+        ) as endpoint:
+            yield policies.chat_policy(endpoint.reply)
+
+    settings = {"policy": "model", "base_url": address.public_url, **msgspec.structs.asdict(sampling)}
+    if extra:
+        # It may hold a key of its own, so the log gets only enough to notice a change.
+        settings["extra_body"] = f"{', '.join(sorted(extra))} ({_checksum(extra)})"
+    return _Player(settings, open_policy())
+
+
+def _from_file(path: Path, plan: Plan, folders: Sequence[Path]) -> _Player:
+    packs = (folder for folder in folders if (folder / MANIFEST_NAME).is_file())
+    folder = next((folder for folder in packs if load_pack(folder).name == plan.pack.name), None)
+    source = read_import_report(folder, plan.pack.name)
+    queries = align(path, read_predictions(path, source.total), (plan.pack.task(t.id) for t in plan.tasks))
+    if source.skipped:
+        _tell(
+            f"The import skipped {len(source.skipped):,} of {source.total:,} questions. They are not scored."
+        )
+    settings = {"policy": "predictions", "predictions_checksum": _checksum(queries)}
+    return _Player(settings, nullcontext(policies.predictions_policy(queries)))
+
+
+def _checksum(value: object) -> str:
+    return blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+
+def _tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)

@@ -1,0 +1,81 @@
+"""Who plays an evaluation's episodes."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+
+from msgspec import Struct
+
+from sqldojo import Episode, Kernel, SqldojoError
+from sqldojo_adapters.log import Play
+from sqldojo_adapters.text import Chat, Message, text_fields
+
+Policy = Callable[[Kernel, Episode], Awaitable[Play]]
+"""Plays a new episode, and returns what the log should hold besides its steps."""
+
+
+class PolicyError(SqldojoError):
+    """The policy could not act. The episode is an error, never a score of 0."""
+
+
+class Outage(PolicyError):
+    """The cause lies not in the episode, so the next ones may fail too."""
+
+
+class SetUpError(SqldojoError):
+    """No episode can be played, so the evaluation stops."""
+
+
+class Reply(Struct, frozen=True):
+    text: str
+    cut: bool = False
+    """The token limit ended it."""
+
+
+def chat_policy(reply_to: Callable[[Sequence[Message]], Awaitable[Reply]]) -> Policy:
+    async def play(kernel: Kernel, episode: Episode) -> Play:
+        chat = await Chat.open(kernel, episode)
+        unread = cut = 0
+        while not chat.done:
+            reply = await reply_to(chat.messages)
+            unread += (await chat.play(reply.text)).problem is not None
+            cut += reply.cut
+        # The model never saw the answer to its last reply.
+        messages = [{"role": message["role"], "content": message["content"]} for message in chat.messages]
+        return Play(
+            messages=messages[:-1], forfeited=not episode.done, unread_replies=unread, cut_replies=cut
+        )
+
+    return play
+
+
+def predictions_policy(queries: Mapping[str, str]) -> Policy:
+    """One submission for each task id, which `set_match` grades too."""
+
+    async def play(kernel: Kernel, episode: Episode) -> Play:
+        sql = queries[episode.task.id]
+        await _submit(episode, sql)
+        return Play(set_match=(await kernel.grade(episode.task, sql, grader="set_match")).correct)
+
+    return play
+
+
+async def reference_policy(kernel: Kernel, episode: Episode) -> Play:
+    """The ceiling."""
+    while not episode.done:
+        await _submit(episode, episode.task.reference)
+    return Play()
+
+
+async def noop_policy(kernel: Kernel, episode: Episode) -> Play:
+    """The floor: what the rules pay for handing back the broken query, or one that says nothing."""
+    while not episode.done:
+        await _submit(episode, episode.task.broken_query or "SELECT NULL")
+    return Play()
+
+
+async def _submit(episode: Episode, sql: str) -> None:
+    """Rules list the actions that look around before the one that answers."""
+    fields = text_fields(episode.actions)
+    if not fields:
+        raise SetUpError(f"The rules {episode.rules.name!r} have no action that takes just a query.")
+    name, field = [*fields.items()][-1]
+    await episode.step({"action_type": name, field: sql})
