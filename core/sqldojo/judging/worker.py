@@ -8,7 +8,7 @@ from msgspec import msgpack
 from sqldojo.errors import GradingError
 from sqldojo.judging import requests
 from sqldojo.judging.introspection import read_schema
-from sqldojo.judging.naming import explicit_names
+from sqldojo.judging.results.naming import explicit_names
 from sqldojo.judging.verdicts import Comparison, Degrees
 from sqldojo.sandbox import limits, wire
 from sqldojo.sandbox.determinism import FrozenClock

@@ -19,7 +19,8 @@ def allow_reads(action: int, first: str | None, second: str | None, *_: str | No
     if action in (apsw.SQLITE_SELECT, apsw.SQLITE_RECURSIVE):
         return _OK
     if action == apsw.SQLITE_FUNCTION:
-        return _DENY if second in _UNSAFE_FUNCTIONS else _OK
+        # Our own functions keep what they are given in Python's memory, which the heap limit cannot see.
+        return _DENY if second in _UNSAFE_FUNCTIONS or str(second).startswith("sqldojo_") else _OK
     if action == apsw.SQLITE_PRAGMA and first:
         # FTS5 reads data_version on every query.
         return _OK if first.lower() in _SCHEMA_PRAGMAS or first == "data_version" else _DENY

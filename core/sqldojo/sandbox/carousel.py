@@ -5,6 +5,7 @@ file's bytes are swapped under it. That is sound only for images grown from the 
 whose tables then start on the same pages.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import apsw
@@ -17,13 +18,29 @@ from sqldojo.sandbox.results import Row
 # Holds every mutant of a reference while its hidden databases are chosen.
 _PREPARED_STATEMENTS = 160
 
+# The smallest that SQLite allows, since every table and index takes at least a page.
+PAGE_BYTES = 512
+
+Image = list[bytes]
+"""A database's pages. One that is as in the empty database is left as b"", which spares the schema's."""
+
+
+def paginate(serialized: bytes, empty: Sequence[bytes] = ()) -> Image:
+    pages = [serialized[start : start + PAGE_BYTES] for start in range(0, len(serialized), PAGE_BYTES)]
+    for index, page in enumerate(empty):
+        if pages[index] == page:
+            pages[index] = b""
+    return pages
+
 
 class _SwappedFile:
-    def __init__(self) -> None:
-        self.image = b""
+    def __init__(self, empty: Image) -> None:
+        self.image = self._empty = empty
 
     def xRead(self, amount: int, offset: int) -> bytes:
-        return self.image[offset : offset + amount]
+        index = offset // PAGE_BYTES
+        page = self.image[index] or self._empty[index]
+        return page if amount == PAGE_BYTES else page[offset % PAGE_BYTES :][:amount]
 
     def xFileSize(self) -> int:
         # SQLite asks only once. It takes the real size from the image's header, if that is no larger.
@@ -51,7 +68,7 @@ class _SwappedFile:
 class SwappingFiles(FrozenClock):
     """The VFS behind all carousels of a process."""
 
-    next_file = _SwappedFile()
+    next_file: _SwappedFile
 
     def xOpen(self, *_: Any) -> Any:
         return self.next_file
@@ -60,21 +77,20 @@ class SwappingFiles(FrozenClock):
 class Carousel:
     """The images' statements must have passed an authorizer elsewhere: there is none here."""
 
-    def __init__(self, empty_image: bytes, meter: Meter, files: SwappingFiles) -> None:
-        self._file = files.next_file = _SwappedFile()
-        self._file.image = empty_image
+    def __init__(self, empty: Image, meter: Meter, files: SwappingFiles) -> None:
+        self._file = files.next_file = _SwappedFile(empty)
         self._connection = apsw.Connection(
             "hidden", flags=apsw.SQLITE_OPEN_READONLY, vfs=files.name, statementcachesize=_PREPARED_STATEMENTS
         )
         self.engine = Engine(self._connection, meter)
         self._connection.execute("SELECT count(*) FROM sqlite_schema").fetchall()
 
-    def turn_to(self, image: bytes) -> None:
+    def turn_to(self, image: Image) -> None:
         if image is not self._file.image:
             self._file.image = image
             # With no statement running, this empties the page cache.
             self._connection.release_memory()
 
-    def run(self, image: bytes, statement: str, width: int, *, reuse: bool = True) -> list[Row]:
+    def run(self, image: Image, statement: str, width: int, *, reuse: bool = True) -> list[Row]:
         self.turn_to(image)
         return self.engine.rerun(statement, width, reuse=reuse)

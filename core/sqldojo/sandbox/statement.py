@@ -11,7 +11,7 @@ _QUOTED = r"""'[^']*+'?|"[^"]*+"?|`[^`]*+`?|\[[^\]]*+\]?"""
 _BLANK = re.compile(rf"(?:[ \t\n\r\f\ufeff;]|{_COMMENT})*+", re.DOTALL)
 _STATEMENT = re.compile(rf"""(?:[^;'"`\[/-]++|{_QUOTED}|{_COMMENT}|[/-])*+""", re.DOTALL)
 _KEYWORD = re.compile(r"[A-Za-z]*")
-_QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED})|{_COMMENT}", re.DOTALL)
+_QUOTED_OR_COMMENT = re.compile(rf"{_QUOTED}|{_COMMENT}", re.DOTALL)
 
 READ_ONLY = "Only one read-only SELECT statement is allowed."
 
@@ -44,8 +44,18 @@ def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
     return match.end() if match else start
 
 
-def without_comments(sql: str) -> str:
-    return _QUOTED_OR_COMMENT.sub(lambda match: match[1] or " ", sql)
+def outermost_text(sql: str) -> str:
+    """`sql` with comments, quoted text and all that is in parentheses blanked out, each in its place."""
+    pieces, depth = [], 0
+    for piece in re.split(r"([()])", _QUOTED_OR_COMMENT.sub(lambda match: " " * len(match[0]), sql)):
+        depth += (piece == "(") - (piece == ")")
+        pieces.append(" " * len(piece) if depth else piece)
+    return "".join(pieces)
+
+
+def view_body(create_view: str) -> str:
+    found = re.search(r"\bAS\b", outermost_text(create_view), re.IGNORECASE)
+    return create_view[found.end() :] if found else ""
 
 
 def quote_name(name: str) -> str:

@@ -1,0 +1,1 @@
+"""Reads a reference with sqlglot. Only generation imports it, so warm workers never pay for it."""

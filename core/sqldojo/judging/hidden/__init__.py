@@ -1,0 +1,1 @@
+"""Makes hidden databases, and chooses among them."""

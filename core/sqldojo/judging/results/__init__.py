@@ -1,0 +1,1 @@
+"""Compares results: values, rows, ties and columns."""
