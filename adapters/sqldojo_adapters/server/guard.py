@@ -9,6 +9,7 @@ from starlette.datastructures import Headers
 from starlette.types import Scope
 
 from sqldojo import InvalidRequest
+from sqldojo_adapters import web
 from sqldojo_adapters.protocol.faults import Fault, Reason
 
 ANY_HOST = "*"
@@ -75,4 +76,5 @@ def _is_public(scope: Scope) -> bool:
     if scope["method"] == "OPTIONS":
         return True
     path = scope["path"].removeprefix(scope.get("root_path", ""))
-    return scope["method"] in ("GET", "HEAD") and bool(re.fullmatch(r"/?|(/[^/]+)?/health", path))
+    is_open = web.is_public(path) or re.fullmatch(r"/?|(/[^/]+)?/health", path) is not None
+    return is_open and scope["method"] in ("GET", "HEAD")

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from starlette.requests import Request
 
 from sqldojo import Episode, NotFound
+from sqldojo_adapters import web
 from sqldojo_adapters.protocol import rpc
 from sqldojo_adapters.protocol.faults import Fault, Reason
 from sqldojo_adapters.protocol.host import Host
@@ -34,7 +35,8 @@ async def reset(host: Host, request: Request) -> object:
     pack = addressed_pack(host, request)
     fields = _with_query(request, await read_object(request))
     episode = await host.reset(fields, pack.name if pack else None)
-    host.episodes.add(episode, _address(request))
+    # People leave the playground's episodes unfinished, which must not make their own curl calls ambiguous.
+    host.episodes.add(episode, None if episode.id.startswith(web.EPISODE_PREFIX) else _address(request))
     return Envelope.of(episode.result, episode.id)
 
 

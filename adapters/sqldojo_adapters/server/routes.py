@@ -7,10 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from sqldojo import EpisodeState, ResetOptions, json_schema
+from sqldojo_adapters import web
 from sqldojo_adapters.protocol.host import Host
 from sqldojo_adapters.protocol.messages import Envelope
 from sqldojo_adapters.server import describing, listing, playing
@@ -50,7 +51,7 @@ _OPERATIONS = (
 
 
 def http_routes(host: Host, life: Life) -> list[BaseRoute]:
-    routes: list[BaseRoute] = []
+    routes: list[BaseRoute] = [Route("/", _to_playground), *web.routes(host)]
     for prefix in ("", "/{pack}"):
         routes += [
             Route(
@@ -66,6 +67,11 @@ def http_routes(host: Host, life: Life) -> list[BaseRoute]:
 
 async def _serve(host: Host, operation: _Operation, request: Request) -> Response:
     return json_response(await operation.handler(host, request))
+
+
+async def _to_playground(request: Request) -> Response:
+    # Relative, so that it holds under a mount and behind a proxy.
+    return RedirectResponse("web")
 
 
 async def _health(host: Host, life: Life, request: Request) -> Response:
