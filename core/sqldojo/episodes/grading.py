@@ -10,6 +10,8 @@ from sqldojo.judging.judge import Judge
 from sqldojo.judging.verdicts import Comparison
 from sqldojo.sandbox.results import QueryResult
 
+_NUMBERS = frozenset({float, int})
+
 
 class Grade(Struct, frozen=True, kw_only=True):
     """A verdict on one attempt. It is shown to the agent, so it must not reveal expected values."""
@@ -78,10 +80,19 @@ async def run_grader(grader: Grader, attempt: Attempt) -> Grade:
     """Call a grader, and hold it to its contract."""
     try:
         grade = await grader.grade(attempt)
-        if not isinstance(grade, Grade) or not 0 <= grade.score <= 1:
-            raise ValueError(f"expected a Grade with a score from 0 to 1, got {grade!r}")
+        _check(grade)
     except SqldojoError:
         raise
     except (Exception, SystemExit) as error:
         raise GradingError(f"The grader {grader.name!r} failed: {error!r}") from error
     return grade
+
+
+def _check(grade: object) -> None:
+    if not isinstance(grade, Grade) or not 0 <= grade.score <= 1:
+        raise ValueError(f"expected a Grade with a score from 0 to 1, got {grade!r:.300}")
+    # Structs do not check their fields' types, and one such as NumPy's would fail later, in an encoder.
+    if type(grade.correct) is not bool or type(grade.weak) is not bool or type(grade.reason) is not str:
+        raise TypeError("`correct` and `weak` must be plain bools, and `reason` plain text")
+    if not _NUMBERS.issuperset(map(type, (grade.score, grade.strength or 0, *grade.parts.values()))):
+        raise TypeError("`score`, `strength` and `parts` must hold plain floats")

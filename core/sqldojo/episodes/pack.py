@@ -10,7 +10,7 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sqldojo.episodes.task import SPLITS, Split, Task, TaskInfo, split_for
+from sqldojo.episodes.task import SPLITS, Split, Task, TaskInfo, reference_key, split_by_key
 from sqldojo.errors import NotFound, PackError
 from sqldojo.sandbox.database import Database
 from sqldojo.spelling import NameIndex, nearest
@@ -27,6 +27,7 @@ class Entry(Struct, frozen=True, gc=False):
 
     info: TaskInfo
     filled: frozenset[str]
+    reference_key: int
 
 
 class Described(Protocol):
@@ -42,8 +43,20 @@ class Described(Protocol):
 
 def make_entry(task_id: str, task: Described) -> Entry:
     """`task` is a `Task` or a `TaskRecord`: they have the same fields."""
-    info = TaskInfo(task_id, task.difficulty, task.split or split_for(task.reference), task.group)
-    return Entry(info, _filled_fields(*map(bool, _values_of(task))))
+    key = reference_key(task.reference)
+    info = TaskInfo(task_id, task.difficulty, task.split or split_by_key(key), task.group)
+    return Entry(info, _filled_fields(*map(bool, _values_of(task))), key)
+
+
+def _share_splits(entries: list[Entry]) -> list[Entry]:
+    """A task that names no split follows one that does, if they share a reference."""
+    named = {entry.reference_key: entry.info.split for entry in reversed(entries) if "split" in entry.filled}
+    return [
+        replace(entry, info=replace(entry.info, split=named[entry.reference_key]))
+        if entry.reference_key in named and "split" not in entry.filled
+        else entry
+        for entry in entries
+    ]
 
 
 @cache
@@ -174,7 +187,7 @@ class Pack:
             # A failure is kept: a half-used generator would give fewer tasks the second time.
             if self._positions is None and self._failure is None:
                 try:
-                    self._entries = self._source.entries()
+                    self._entries = _share_splits(self._source.entries())
                     self._positions = self._positions_by_id()
                 except PackError as error:
                     self._failure = error

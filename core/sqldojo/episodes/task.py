@@ -14,8 +14,16 @@ SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 
 def split_for(reference: str) -> Split:
     """A stable 80/10/10 split. Tasks that share a reference, however it is laid out, share a split."""
+    return split_by_key(reference_key(reference))
+
+
+def reference_key(reference: str) -> int:
     text = reference.encode(errors="replace").lower().translate(None, b" \t\r\n;'\"`")
-    tenth = int.from_bytes(blake2b(text, digest_size=8).digest()) % 10
+    return int.from_bytes(blake2b(text, digest_size=8).digest())
+
+
+def split_by_key(key: int) -> Split:
+    tenth = key % 10
     return "test" if tenth == 0 else "validation" if tenth == 1 else "train"
 
 
@@ -32,7 +40,7 @@ class Task(Struct, frozen=True, kw_only=True):
     difficulty: str | None = None
     group: str | None = None
     split: Split | None = None
-    """If None, the pack assigns one from the reference."""
+    """If None: that of a task with the same reference that names one, else one drawn from the reference."""
     max_steps: int | None = None
     hints: tuple[str, ...] = ()
     broken_query: str | None = None

@@ -104,9 +104,9 @@ def check_defaults(path: Path, defaults: dict[str, Any]) -> None:
 
 def describe_fault(error: Exception, struct: type[Struct]) -> str:
     """msgspec's message with the field first, patterns in words, and the nearest field to an unknown one."""
-    if isinstance(error, UnicodeError):
-        return "The line is not UTF-8. Save the file as UTF-8."
     message = str(error)
+    if isinstance(error, UnicodeError) or message.startswith("Invalid UTF-8"):
+        return "The line is not UTF-8. Save the file as UTF-8."
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message):
         meant = nearest(unknown[1], struct.__struct_fields__)
         return f"`{unknown[1]:.200}` is not a field" + (f". Did you mean `{meant}`?" if meant else "")

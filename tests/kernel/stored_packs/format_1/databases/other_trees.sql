@@ -1,0 +1,2 @@
+CREATE TABLE tree (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, metres INTEGER NOT NULL);
+INSERT INTO tree VALUES (1, 'elm', 20), (2, 'fir', 19);
