@@ -23,12 +23,17 @@ def read_object(text: str) -> dict[str, Any]:
     except UnicodeEncodeError:
         raise InvalidRequest("The line is not UTF-8. Save the file as UTF-8.") from None
     except json.JSONDecodeError as error:
-        raise InvalidRequest(f"Invalid JSON: {error.msg}: column {error.colno}. {_EXPECTED}") from None
+        raise InvalidRequest(f"Invalid JSON: {error.msg}: column {error.colno}. {_advice(text)}") from None
     except RecursionError:
         raise InvalidRequest("The JSON is nested too deeply.") from None
     if not isinstance(fields, dict):
-        raise InvalidRequest(_EXPECTED)
+        raise InvalidRequest(_advice(text))
     return fields
+
+
+def _advice(text: str) -> str:
+    is_array = text.startswith("[")
+    return _EXPECTED + (" If the file is one JSON array, convert it: jq -c '.[]'" if is_array else "")
 
 
 def without_keys(text: str, keys: Set[str]) -> str:

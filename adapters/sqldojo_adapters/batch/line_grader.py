@@ -70,7 +70,7 @@ class LineGrader:
 
     async def _verdict(self, fields: dict[str, Any]) -> dict[str, Any]:
         candidate = _text(fields, "candidate")
-        if fields.get("reference") is None and "task_id" in fields:
+        if fields.get("reference") is None and fields.get("task_id") is not None:
             task = self._task(_text(fields, "task_id"))
         else:
             task = Task(id="given", reference=_text(fields, "reference"), database=self._database(fields))
@@ -94,14 +94,18 @@ class LineGrader:
 @lru_cache(maxsize=256)
 def _database_at(folder: Path, name: str) -> Database:
     """Cached because pathlib costs as much as the rest of a line's parsing."""
-    return Database.at(folder / name)
+    # A file written on Windows has backslashes, and every system takes slashes.
+    return Database.at(folder / name.replace("\\", "/"))
 
 
 def _text(fields: dict[str, Any], key: str) -> str:
     value = fields.get(key)
-    if not isinstance(value, str):
-        raise InvalidRequest(f"`{key}` {'must be text' if key in fields else 'is missing'}. {_USAGE}")
-    return value
+    if isinstance(value, str):
+        return value
+    if key in fields:
+        raise InvalidRequest(f"`{key}` must be text. {_USAGE}")
+    alike = "".join(f" The line has `{other:.50}`." for other in fields if other.strip().lower() == key)
+    raise InvalidRequest(f"`{key}` is missing.{alike} {_USAGE}")
 
 
 def _failure(text: str, message: str) -> Answer:

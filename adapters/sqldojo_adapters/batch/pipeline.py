@@ -1,19 +1,17 @@
 """Streams lines through many graders at once, in order and in bounded memory."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import BinaryIO
 
 import anyio
 from anyio import to_thread
 
-from sqldojo_adapters.batch.line_grader import Answer, Outcome
+from sqldojo_adapters.batch.line_grader import Answer
 from sqldojo_adapters.batch.lines import Line, LineSplitter
 
 Lane = Callable[[list[Line]], Awaitable[list[Answer]]]
 """Answers a few lines, in their order."""
 
-_READ_BYTES = 128 * 1024
 # How far grading may run ahead of a slow line or a slow reader: several seconds' worth of usual lines.
 _WINDOW_BYTES = 24_000_000
 _OVERHEAD_BYTES_A_LINE = 500
@@ -50,7 +48,6 @@ class Pipeline:
     """Each lane is one long-lived task that takes the next batch, so no line costs a task or a thread."""
 
     def __init__(self, lanes: Sequence[Lane], *, batch_lines: int = 1) -> None:
-        self.tally: Counter[Outcome] = Counter()
         self._lanes = lanes
         self._batch_lines = batch_lines
         self._unstarted: deque[_Batch] = deque()
@@ -60,21 +57,21 @@ class Pipeline:
         self._idle_lanes: deque[anyio.Event] = deque()
         self._may_read, self._may_write = _Signal(), _Signal()
 
-    async def run(self, source: BinaryIO, sink: BinaryIO) -> None:
-        """`source` must be unbuffered, so that a read returns whatever has arrived."""
+    async def run(self, read: Callable[[], bytes], write: Callable[[list[Answer]], None]) -> None:
+        """`read` gives whatever input has arrived, and nothing at its end. Both functions may block."""
         async with anyio.create_task_group() as group:
-            group.start_soon(self._read, source)
+            group.start_soon(self._read, read)
             for lane in self._lanes:
                 group.start_soon(self._grade, lane)
-            await self._write(sink)
+            await self._write(write)
             group.cancel_scope.cancel()
 
-    async def _read(self, source: BinaryIO) -> None:
+    async def _read(self, read: Callable[[], bytes]) -> None:
         splitter = LineSplitter()
         while not self._input_ended:
             while self._held_bytes > _WINDOW_BYTES or len(self._unstarted) > len(self._lanes):
                 await self._may_read.wait()
-            chunk = await to_thread.run_sync(source.read, _READ_BYTES, abandon_on_cancel=True)
+            chunk = await to_thread.run_sync(read, abandon_on_cancel=True)
             lines = splitter.feed(chunk)
             for start in range(0, len(lines), self._batch_lines):
                 batch = _Batch(lines[start : start + self._batch_lines])
@@ -99,7 +96,7 @@ class Pipeline:
             if batch is self._unwritten[0]:
                 self._may_write.notify()
 
-    async def _write(self, sink: BinaryIO) -> None:
+    async def _write(self, write: Callable[[list[Answer]], None]) -> None:
         while self._unwritten or not self._input_ended:
             answers: list[Answer] = []
             freed = 0
@@ -109,16 +106,9 @@ class Pipeline:
             if not answers:
                 await self._may_write.wait()
                 continue
-            self.tally.update([outcome for outcome, _ in answers])
             more_are_coming = bool(self._unwritten)
-            await to_thread.run_sync(_write_all, sink, answers, abandon_on_cancel=True)
+            await to_thread.run_sync(write, answers, abandon_on_cancel=True)
             self._held_bytes -= freed
             self._may_read.notify()
             if more_are_coming:
                 await anyio.sleep(_LINGER_SECONDS)
-
-
-def _write_all(sink: BinaryIO, answers: list[Answer]) -> None:
-    rest = memoryview(b"".join([text for _, text in answers]))
-    while rest:
-        rest = rest[sink.write(rest) :]

@@ -71,7 +71,7 @@ class _Actors:
         raise SandboxError(f"The Ray cluster has had no free CPUs for {seconds} s. See `ray status`.")
 
     async def answer(self, lines: list[Line]) -> list[Answer]:
-        # Grading has no side effects, so a batch is simply sent again. It may meet every actor of a lost node.
+        # Grading has no side effects, so a batch is sent again. It may meet every actor of a lost node.
         for _ in range(self._count + _MAX_FAILED_STARTS):
             while (actor := await self._free.get()).lost.is_set():
                 pass

@@ -39,8 +39,7 @@ def main() -> None:
     )
     app.callback(invoke_without_command=True)(_root)
     # Importing only the command that was asked for keeps start-up short.
-    asked = sys.argv[1:2] if sys.argv[1:2] and sys.argv[1] in _MODULES else _MODULES
-    for name in asked:
+    for name in [name for name in _MODULES if [name] == sys.argv[1:2]] or _MODULES:
         app.command(name)(import_module(f"{__name__}.{_MODULES[name]}").command)
     try:
         app(prog_name="sqldojo")

@@ -1,8 +1,10 @@
 """`sqldojo grade`."""
 
+import os
+import stat
 import sys
-from collections import Counter
-from contextlib import AbstractAsyncContextManager, redirect_stdout
+from contextlib import AbstractAsyncContextManager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -10,10 +12,14 @@ from typing import Annotated
 import typer
 
 from sqldojo import InvalidRequest
-from sqldojo_adapters.batch.line_grader import Outcome, Settings
+from sqldojo_adapters.batch.line_grader import Settings
 from sqldojo_adapters.batch.local import open_local
+from sqldojo_adapters.batch.output import Output
 from sqldojo_adapters.batch.pipeline import Pipeline
 from sqldojo_adapters.cli.options import PackFolders, Workers, run
+from sqldojo_adapters.stdio.pipes import claim_standard_streams
+
+_READ_BYTES = 128 * 1024
 
 
 def command(
@@ -37,26 +43,33 @@ def command(
     """
     path = Path(file)
     settings = Settings(
-        folder=path.absolute().parent if file != "-" and path.is_file() else Path.cwd(),
+        folder=path.absolute().parent if _has_own_folder(file) else Path.cwd(),
         packs=tuple(folder.absolute() for folder in packs or ()),
         grader=grader,
         explain=explain,
     )
 
-    async def grade() -> Counter[Outcome]:
+    async def grade() -> None:
         async with _open_pipeline(settings, workers, ray) as pipeline:
-            await pipeline.run(source, sink)
-        return pipeline.tally
+            await pipeline.run(partial(source.read, _READ_BYTES), output.write)
 
-    with (
-        open(sys.stdin.fileno() if file == "-" else path, "rb", buffering=0, closefd=file != "-") as source,
-        open(sys.stdout.fileno(), "wb", buffering=0, closefd=False) as sink,
-        redirect_stdout(sys.stderr),
-    ):
-        tally = run(grade)
-    print(_summary(tally), file=sys.stderr)
-    if tally["error"]:
+    # Unbuffered, so that a read returns whatever has arrived.
+    with open(os.dup(0) if file == "-" else path, "rb", buffering=0) as source:
+        # After the file is open, since it may be /dev/stdin, and before any plugin can print.
+        _, standard_output = claim_standard_streams()
+        output = Output(standard_output)
+        status = os.fstat(source.fileno())
+        if stat.S_ISREG(status.st_mode) and os.path.samestat(status, os.fstat(standard_output)):
+            raise InvalidRequest("The output is the input file. Write it to another.")
+        run(grade)
+    print(output.summary(), file=sys.stderr)
+    if output.tally["error"]:
         raise typer.Exit(1)
+
+
+def _has_own_folder(file: str) -> bool:
+    """Not so for standard input under any of its names, or for a shell's `<(command)`."""
+    return file not in ("-", "/dev/stdin") and os.path.isfile(file)
 
 
 def _open_pipeline(
@@ -69,8 +82,3 @@ def _open_pipeline(
     from sqldojo_adapters.batch.ray_cluster import open_cluster
 
     return open_cluster(settings, workers, ray_address)
-
-
-def _summary(tally: Counter[Outcome]) -> str:
-    summary = f"{tally['correct']:,} correct, {tally['incorrect']:,} incorrect"
-    return summary + (f", {tally['error']:,} not graded (see `error`)." if tally["error"] else ".")

@@ -11,7 +11,7 @@ import typer
 
 from sqldojo import Pack, PackError, PluginProblem, Registry
 from sqldojo_adapters.cli.options import PackFolders, open_pack
-from sqldojo_adapters.cli.terminal import printable
+from sqldojo_adapters.cli.terminal import printable, printable_json
 
 _TASKS_NAMED = 5
 
@@ -35,7 +35,7 @@ def command(
             packs, problems = [chosen], registry.problems
     if as_json:
         for listed in packs:
-            sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(listed.index()))
+            sys.stdout.buffer.write(printable_json(msgspec.json.Encoder().encode_lines(listed.index())))
         sys.stdout.flush()
     else:
         lines = _overview(registry, packs) if pack is None else _task_table(packs[0])
