@@ -1,13 +1,13 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
+import psutil
 import pytest
 import tomli_w
 
+from harness import Stdio
 from pack_making import MANIFEST, PETS, record, write_pack
 from sqldojo import Database, PackError, Task, TaskInfo, TaskRecord, load_pack
 from sqldojo_adapters import SyncDojo
@@ -231,17 +231,13 @@ def test_a_line_that_changed_after_opening_is_an_error_and_not_another_task(tmp_
         pack.task("first")
 
 
-_MEMORY_OF_OPENING = """
-import sys, psutil
-from sqldojo import load_pack
-before = psutil.Process().memory_info().rss
-pack = load_pack(sys.argv[1])
-assert pack.task("t19999").question.startswith("19999")
-print(psutil.Process().memory_info().rss - before)
-"""
-
-
-def test_the_text_of_json_lines_stays_on_disk(tmp_path):
-    write_pack(tmp_path, [record(f"t{n}", question=f"{n} " + "why? " * 400) for n in range(20_000)])
-    growth = int(subprocess.check_output([sys.executable, "-c", _MEMORY_OF_OPENING, tmp_path]))
-    assert growth < (tmp_path / "tasks.jsonl").stat().st_size / 3
+def test_a_pack_of_100_000_tasks_plays_in_200_mb_and_leaves_their_text_on_disk(tmp_path):
+    question = "Name the pets. " * 70
+    write_pack(tmp_path, (record(f"t{n}", question=f"{n}. {question}") for n in range(100_000)))
+    with Stdio("--pack", tmp_path, "--workers", 1) as stdio:
+        opening = stdio.ask({"type": "reset", "data": {"task_id": "pets/t99999"}})
+        assert opening["data"]["observation"]["question"].startswith("99999. ")
+        assert stdio.ask({"type": "step", "data": {"sql_query": "SELECT name FROM pet"}})["data"]["done"]
+        parent = psutil.Process(stdio.process.pid)
+        own, *workers = (process.memory_info().rss for process in (parent, *parent.children()))
+    assert own < (tmp_path / "tasks.jsonl").stat().st_size and own + sum(workers) < 200_000_000

@@ -1,30 +1,31 @@
 """The part of `grade --ray` that runs on the cluster's nodes."""
 
 from importlib.metadata import version
-from pathlib import Path
 
 import anyio
 
-from sqldojo import GENERATOR_VERSION, InvalidRequest, SqldojoError
+from sqldojo import GENERATOR_VERSION, InvalidRequest, Registry, SqldojoError
 from sqldojo_adapters.batch.line_grader import Answer, LineGrader, Settings
 from sqldojo_adapters.batch.lines import Line
 from sqldojo_adapters.blocking import SyncDojo
 
 
-def verdict_versions() -> str:
+def verdict_versions(registry: Registry) -> dict[str, str]:
     """What two machines must share to give the same verdicts."""
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("sqldojo", "apsw", "sqlglot"))
-    return f"{libraries}, generator {GENERATOR_VERSION}"
+    libraries = {name: version(name) for name in ("sqldojo", "apsw", "sqlglot")}
+    packs = {f"the pack {name}": pack.version for name, pack in registry.packs.items()}
+    return libraries | packs | {"the generator": str(GENERATOR_VERSION)}
 
 
 class GradingActor:
     """One worker pool. Ray calls `answer` from several threads at once."""
 
-    def start(self, settings: Settings, workers: int, versions: str) -> str | None:
+    def start(self, settings: Settings, workers: int, versions: dict[str, str]) -> str | None:
         """Why this node cannot grade as the caller's machine would, or None if it can."""
         try:
-            _check_node(settings.folder, versions)
-            self._dojo = SyncDojo(packs=settings.packs, workers=workers)
+            registry = Registry(packs=settings.packs)
+            _check_versions(verdict_versions(registry), versions)
+            self._dojo = SyncDojo(registry=registry, workers=workers)
             self._grader = LineGrader(self._dojo.dojo.kernel, settings)
         except SqldojoError as error:
             return str(error)
@@ -45,8 +46,8 @@ class GradingActor:
         return [answers[number] for number, _ in lines]
 
 
-def _check_node(folder: Path, versions: str) -> None:
-    if verdict_versions() != versions:
-        raise InvalidRequest(f"It has {verdict_versions()}, and this machine has {versions}.")
-    if not folder.is_dir():
-        raise InvalidRequest(f"It has no folder {folder}. Every node needs the databases at the same paths.")
+def _check_versions(own: dict[str, str], callers: dict[str, str]) -> None:
+    """A pack that only one side has fails its own lines, where another version would change them unseen."""
+    for name in sorted(own.keys() & callers.keys()):
+        if own[name] != callers[name]:
+            raise InvalidRequest(f"It has {name} {own[name]}, and this machine has {callers[name]}.")

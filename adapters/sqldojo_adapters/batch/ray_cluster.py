@@ -11,7 +11,7 @@ import anyio
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from sqldojo import InvalidRequest, SandboxError
+from sqldojo import InvalidRequest, Registry, SandboxError
 from sqldojo_adapters.batch.line_grader import Answer, Settings
 from sqldojo_adapters.batch.lines import Line
 from sqldojo_adapters.batch.pipeline import Pipeline
@@ -36,6 +36,7 @@ class _Actors:
 
     def __init__(self, settings: Settings, count: int) -> None:
         self._settings = settings
+        self._versions = verdict_versions(Registry(packs=settings.packs))
         self._count = count
         self._free: asyncio.Queue[_Actor] = asyncio.Queue()
         self._running = 0
@@ -46,7 +47,7 @@ class _Actors:
         while True:
             actor = _Actor(actor_class.remote())
             try:
-                refusal = await actor.handle.start.remote(self._settings, workers, verdict_versions())
+                refusal = await actor.handle.start.remote(self._settings, workers, self._versions)
             except RayError as error:
                 failed_starts += 1
                 if failed_starts < _MAX_FAILED_STARTS:

@@ -33,13 +33,19 @@ def _root(version: Annotated[bool, typer.Option("--version", help="Print the ver
         raise typer.Exit
 
 
+def _commands_needed(first_argument: str) -> list[str]:
+    """Importing only the command that was asked for keeps start-up short. Help and suggestions need all."""
+    if first_argument in _MODULES:
+        return [first_argument]
+    return [] if first_argument == "--version" else list(_MODULES)
+
+
 def main() -> None:
     app = typer.Typer(
         add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True, rich_markup_mode=None
     )
     app.callback(invoke_without_command=True)(_root)
-    # Importing only the command that was asked for keeps start-up short.
-    for name in [name for name in _MODULES if [name] == sys.argv[1:2]] or _MODULES:
+    for name in _commands_needed(sys.argv[1] if sys.argv[1:] else ""):
         app.command(name)(import_module(f"{__name__}.{_MODULES[name]}").command)
     try:
         app(prog_name="sqldojo")
