@@ -135,11 +135,11 @@ def _from_model(
         raise InvalidRequest('A model needs the openai package. In sqldojo\'s folder: pip install ".[eval]"')
     from sqldojo_adapters.evaluation.endpoint import Sampling, open_endpoint
 
-    address = Address(base_url, os.environ)
     try:
         extra = None if extra_body is None else msgspec.json.decode(extra_body, type=dict[str, Any])
     except msgspec.DecodeError as error:
         raise InvalidRequest(f"--extra-body must be a JSON object: {error}") from None
+    address = Address(base_url, os.environ, extra)
     sampling = Sampling(model, temperature, max_tokens, extra)
 
     @asynccontextmanager

@@ -1,21 +1,24 @@
 """Where a model is served, and which secrets go there."""
 
+import json
 import re
-from collections.abc import Mapping
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from sqldojo import InvalidRequest
 
 # Not hf.space: anyone can serve a Space, and read the tokens that it is sent.
 _HUGGING_FACE_HOST = re.compile(r"([a-z0-9-]+\.)*(huggingface\.co|endpoints\.huggingface\.cloud)")
+_NAMES_A_KEY = re.compile("key|token|secret|passw|auth|credential", re.IGNORECASE)
 _SHORTEST_SECRET = 4
 _SHORTEST_SECRET_IN_A_REPLY = 8
 
 
 class Address:
-    """A base URL, with the key from `environment` that it may be sent."""
+    """A base URL, with the key from `environment` that it may be sent. `body` may hold further keys."""
 
-    def __init__(self, base_url: str, environment: Mapping[str, str]) -> None:
+    def __init__(self, base_url: str, environment: Mapping[str, str], body: object = None) -> None:
         try:
             parts = urlsplit(base_url.strip())
             valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -37,7 +40,11 @@ class Address:
         if not (self.key.isascii() and self.key.isprintable()):
             raise InvalidRequest(f"{self.key_variable} holds characters that a key cannot have.")
         secrets = {*keys.values(), unquote(parts.password or parts.username or ""), *self.query.values()}
-        secrets |= {quote(secret, safe="", errors="replace") for secret in secrets}
+        secrets |= set(_keys_in(body))
+        if "@" in parts.netloc:
+            login = unquote(f"{parts.username}:{parts.password or ''}")
+            secrets.add(b64encode(login.encode(errors="replace")).decode())
+        secrets |= {spelling for secret in secrets for spelling in _spellings(secret)}
         self._secrets = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def redact(self, text: str) -> str:
@@ -52,6 +59,23 @@ class Address:
             if secret not in self.query.values() and _looks_random(secret):
                 text = text.replace(secret, "[hidden]")
         return text
+
+
+def _keys_in(value: object, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for field, item in value.items():
+            yield from _keys_in(item, field)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _keys_in(item, name)
+    elif isinstance(value, str) and _NAMES_A_KEY.search(name):
+        yield value
+
+
+def _spellings(secret: str) -> tuple[str, ...]:
+    """As a server may quote it: in a URL, or in JSON."""
+    in_json = json.dumps(secret)[1:-1]
+    return quote(secret, safe="", errors="replace"), in_json, in_json.replace("/", "\\/")
 
 
 def _looks_random(secret: str) -> bool:

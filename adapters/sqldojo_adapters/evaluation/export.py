@@ -19,6 +19,8 @@ async def export_chats(
         summary = episode.summary
         if (
             summary.error is not None
+            # An episode that was given up at once has no reply to learn from.
+            or not (episode.play.steps or episode.play.messages)
             or not (summary.solved or unsolved)
             or split not in (None, summary.split)
         ):

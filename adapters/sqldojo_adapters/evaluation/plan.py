@@ -1,8 +1,9 @@
 """Which episodes an evaluation plays, and the settings that a resumed one must share."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from hashlib import blake2b
-from pathlib import Path
 from typing import Any
 
 import apsw
@@ -21,6 +22,14 @@ from sqldojo import (
     TaskInfo,
     __version__,
 )
+
+# Databases can be gigabytes. SQLite counts its commits in a file's first page, except in WAL mode.
+_DATABASE_BYTES_CHECKED = 16 * 2**20
+_DERIVED = {
+    "episodes": "the number of tasks has changed",
+    "tasks_checksum": "the tasks or their databases have changed",
+    "predictions_checksum": "the predictions have changed",
+}
 
 
 class Selection(Struct, frozen=True, kw_only=True):
@@ -56,8 +65,9 @@ class Plan:
     def settings(self, policy: Mapping[str, Any]) -> dict[str, Any]:
         """All that decides the scores, given the policy's part."""
         digest = blake2b(digest_size=8)
+        identify = cache(_by_content)
         for info in self.tasks:
-            digest.update(_content(self.pack.task(info.id)))
+            digest.update(_content(self.pack.task(info.id), identify))
         return {
             "pack": self.pack.name,
             "pack_version": self.pack.version,
@@ -93,31 +103,37 @@ class Plan:
         if difficulty is not None and difficulty not in difficulties:
             return NotFound.among("difficulty", difficulty, difficulties)
         if not self.pack.index(split=split, difficulty=difficulty):
-            filters = [f"the split {split!r}"] * bool(split) + [f"the difficulty {difficulty!r}"] * bool(
-                difficulty
-            )
+            given = {"split": split, "difficulty": difficulty}
+            filters = [f"the {name} {value!r}" for name, value in given.items() if value]
             return NotFound(f"No task of {self.pack.name!r} has {' and '.join(filters) or 'been made'}.")
         return NotFound(f"The rules {self.rules.name!r} need tasks with: {', '.join(self.rules.requires)}.")
 
 
-def _content(task: Task) -> bytes:
-    """The task without its folder, which may move between runs."""
+def _by_content(database: Database) -> Database:
+    """Stands for what a database holds and not for its folder, which may move between runs."""
+    if database.path is None:
+        return Database(script=blake2b(msgspec.json.encode(database.script)).hexdigest())
+    with open(database.path, "rb") as file:
+        start = blake2b(file.read(_DATABASE_BYTES_CHECKED)).hexdigest()
+        return Database(script=f"{start} {file.seek(0, os.SEEK_END)}")
 
-    def unplaced(database: Database) -> Database:
-        return Database(path=Path(database.path).name) if database.path else database
 
-    hidden = tuple(map(unplaced, task.hidden_databases))
-    task = msgspec.structs.replace(task, database=unplaced(task.database), hidden_databases=hidden)
+def _content(task: Task, identify: Callable[[Database], Database]) -> bytes:
+    hidden = tuple(map(identify, task.hidden_databases))
+    task = msgspec.structs.replace(task, database=identify(task.database), hidden_databases=hidden)
     return msgspec.json.encode(task, enc_hook=lambda value: type(value).__name__, order="deterministic")
 
 
 def differences(logged: Mapping[str, Any], given: Mapping[str, Any]) -> list[str]:
     """Each setting that differs, in words."""
     names = [name for name in {**logged, **given} if logged.get(name) != given.get(name)]
-    # These two follow from the filters, and are worth naming only if nothing else explains them.
-    names = [name for name in names if name not in ("episodes", "tasks_checksum")] or names
+    # These follow from the filters, and are worth naming only if nothing else explains them.
+    names = [name for name in names if name not in _DERIVED] or names
 
     def show(value: object) -> str:
         return "not set" if value is None else repr(value)
 
-    return [f"{name} was {show(logged.get(name))} and is now {show(given.get(name))}" for name in names]
+    return [
+        _DERIVED.get(name) or f"{name} was {show(logged.get(name))} and is now {show(given.get(name))}"
+        for name in names
+    ]

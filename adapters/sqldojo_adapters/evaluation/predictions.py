@@ -12,12 +12,13 @@ from msgspec import Struct
 
 from sqldojo import InvalidRequest, PackError, Task
 from sqldojo_adapters.authoring.importing import REPORT_NAME, ImportReport
+from sqldojo_adapters.evaluation.prediction_lines import query_lines, split_databases
 from sqldojo_adapters.text.scanning import starts_as_sql
 
 MAX_PREDICTIONS_BYTES = 256 * 2**20
 
 _BIRD_SEPARATOR = "----- bird -----"
-_DATABASE_NAME = re.compile(r"[\w.-]+")
+_SELECT = re.compile(r"\bselect\b", re.IGNORECASE)
 
 
 class Prediction(Struct, frozen=True):
@@ -47,76 +48,63 @@ def read_predictions(path: Path, total: int) -> dict[int, Prediction]:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InvalidRequest(f"{path} is not UTF-8 text. Save it as UTF-8.")
+        raise InvalidRequest(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     try:
         found = _from_json(text, total) if text.lstrip().startswith(("{", "[")) else _from_lines(text, total)
+        _require_bare_queries(found.values())
     except (ValueError, RecursionError) as error:
         raise InvalidRequest(f"{path}: {error}") from None
-    if not any(re.search(r"(?i)\bselect\b", prediction.sql) for prediction in found.values()):
-        raise InvalidRequest(f"{path} holds no SELECT statement. Is it a predictions file?")
     return found
 
 
 def align(path: Path, predictions: dict[int, Prediction], tasks: Iterable[Task]) -> dict[str, str]:
     """Each task's query, by task id. Where the file names databases, they must be the tasks' own."""
-    queries = {}
+    paired = []
     for task in tasks:
-        position, database = task.extra.get("source_index"), str(task.extra.get("db_id"))
-        if not isinstance(position, int):
+        if not isinstance(position := task.extra.get("source_index"), int):
             raise InvalidRequest(f"The task {task.id!r} was not imported, so no prediction belongs to it.")
-        if (prediction := predictions.get(position)) is None:
+        if position not in predictions:
             raise InvalidRequest(f'{path} has no key "{position}", for the task {task.id!r}.')
-        if prediction.database and prediction.database.casefold() != database.casefold():
+        paired.append((task.id, str(task.extra.get("db_id")), predictions[position]))
+    crowded = [p.place for _, name, p in paired if f"\t{name}\t".casefold() in f"{p.sql}\t".casefold()]
+    if len(crowded) * 2 > len(paired):
+        raise InvalidRequest(f"{path} has columns after the database's, as at {crowded[0]}. Remove them.")
+    for _, name, prediction in paired:
+        if prediction.database and prediction.database.casefold() != name.casefold():
             raise InvalidRequest(
                 f"{path}, {prediction.place} is for the database {prediction.database[:200]!r}, but that "
-                f"question is about {database!r}. The file is in another order, or for other questions."
+                f"question is about {name!r}. The file is in another order, or for other questions."
             )
-        queries[task.id] = prediction.sql
-    return queries
+    return {task_id: prediction.sql for task_id, _, prediction in paired}
+
+
+def _require_bare_queries(predictions: Iterable[Prediction]) -> None:
+    """Row numbers or fences around the queries would make every one of them wrong, with no word why."""
+    queries = [prediction for prediction in predictions if _SELECT.search(prediction.sql)]
+    if not queries:
+        raise ValueError("it holds no SELECT statement. Is it a predictions file?")
+    wrapped = [query for query in queries if not starts_as_sql(query.sql)]
+    if len(wrapped) * 2 > len(queries):
+        raise ValueError(
+            f"most queries have something before them, as at {wrapped[0].place}: {wrapped[0].sql[:60]!r}. "
+            "Save only the SQL."
+        )
+    pasted = [query for query in queries if query.sql.lower().startswith("select\u00a0")]
+    if len(pasted) * 2 > len(queries):
+        raise ValueError(
+            f"most queries have no-break spaces, as at {pasted[0].place}. SQLite needs plain spaces."
+        )
 
 
 def _from_lines(text: str, total: int) -> dict[int, Prediction]:
-    """Spider's form: a query on each line, and perhaps a tab and its database."""
-    # Not splitlines(), which also breaks at characters that a query's string may hold.
-    lines = list(enumerate(re.split(r"\r\n?|\n", text), 1))
-    if not lines[-1][1]:
-        lines.pop()
-    filled = [(number, line.rstrip()) for number, line in lines if line.strip()]
-    # An empty line is an empty prediction only if the count says so.
-    if len(filled) == total:
-        lines = filled
-    elif len(lines) != total:
-        raise ValueError(_miscount(len(lines), filled, total))
-    # A tab may be just space in a query, so names are read only if most lines end in one.
-    names = {number: name for number, line in filled if (name := _name_after_tab(line))}
-    if len(names) * 2 <= len(filled):
-        names = {}
-
-    def read(number: int, line: str) -> Prediction:
-        if number in names and _BIRD_SEPARATOR not in line:
-            return Prediction(f"line {number}", line.rstrip().rpartition("\t")[0].strip(), names[number])
-        return _from_value(f"line {number}", line)
-
-    return {position: read(*line) for position, line in enumerate(lines)}
-
-
-def _name_after_tab(line: str) -> str | None:
-    _, tab, name = line.rpartition("\t")
-    return name.strip() if tab and _DATABASE_NAME.fullmatch(name.strip()) else None
-
-
-def _miscount(lines: int, filled: list[tuple[int, str]], total: int) -> str:
-    empty = f", {lines - len(filled):,} of them empty" if lines > len(filled) else ""
-    message = (
-        f"it has {lines:,} lines{empty}, and the pack was imported from {total:,} questions. "
-        "Each question needs one line, even one that the import skipped."
-    )
-    for number, line in filled if len(filled) > total else ():
-        if not starts_as_sql(line):
-            return f"{message} Line {number} does not start a query: {line[:60]!r}."
-    return message
+    lines = query_lines(text, total)
+    cells = split_databases([line for _, line in lines])
+    return {
+        position: _from_value(f"line {number}", line)
+        if _BIRD_SEPARATOR in line
+        else Prediction(f"line {number}", *cell)
+        for position, ((number, line), cell) in enumerate(zip(lines, cells, strict=True))
+    }
 
 
 def _from_json(text: str, total: int) -> dict[int, Prediction]:
@@ -144,7 +132,8 @@ def _from_value(place: str, value: object) -> Prediction:
         return Prediction(place, "")
     if not isinstance(value, str):
         raise ValueError(f"{place} holds {json.dumps(value)[:60]}, where a query is expected.")
-    sql, _, database = value.partition(_BIRD_SEPARATOR)
+    # JSON can spell half a surrogate pair, which is no text.
+    sql, _, database = value.encode(errors="replace").decode().partition(_BIRD_SEPARATOR)
     return Prediction(place, sql.strip(), database.strip() or None)
 
 

@@ -80,8 +80,10 @@ def _notes(report: Report) -> Iterator[str]:
         yield f"Unfinished: {report.unplayed:,} episodes are still to be played. Run the same `eval` again."
     if report.errors:
         low, high = report.solved / report.episodes, (report.solved + report.errors) / report.episodes
-        yield f"Errors are in no rate. Had they been scored, {_span((low, high))} would be solved."
+        yield f"The rates leave out the errors. With them, {_span((low, high))} would be solved."
         yield from (f"  {count:,} x {cause}" for cause, count in report.error_causes.items())
+    if report.weak:
+        yield f"Solved on little evidence, as no useful hidden database could be made: {report.weak:,}."
     if report.unread_replies:
         yield f"Replies with no action that could be read, each a failed step: {report.unread_replies:,}."
     if report.cut_replies:

@@ -51,6 +51,8 @@ class Report(Totals, frozen=True, kw_only=True):
     by_pack: dict[str, Totals]
     set_match: SetMatch | None
     error_causes: dict[str, int]
+    weak: int
+    """An evaluation's solved episodes on tasks for which no useful hidden database could be made."""
     unread_replies: int
     cut_replies: int
     unplayed: int
@@ -115,7 +117,7 @@ async def make_report(log: LogReader) -> Report:
     }
     causes: Counter[str] = Counter()
     verdicts: list[tuple[str, bool, bool]] = []
-    unread = cut = 0
+    unread = cut = weak = 0
     async for summary, notes in _summaries_and_notes(log, evaluated=settings is not None):
         overall.add(summary)
         for field, tallies in groups.items():
@@ -126,6 +128,7 @@ async def make_report(log: LogReader) -> Report:
         if notes.set_match is not None:
             verdicts.append((summary.task_id, bool(summary.solved), notes.set_match))
         unread, cut = unread + notes.unread_replies, cut + notes.cut_replies
+        weak += bool(summary.solved) and any(step.grade and step.grade.weak for step in notes.steps)
 
     fields, counts = overall.fields(), overall.counts()
     most = max((scored for _, scored in counts), default=0)
@@ -140,6 +143,7 @@ async def make_report(log: LogReader) -> Report:
         by_pack=_breakdown(groups["pack"]),
         set_match=_set_match(sorted(verdicts)) if verdicts else None,
         error_causes=dict(causes.most_common(_CAUSES_SHOWN)),
+        weak=weak,
         unread_replies=unread,
         cut_replies=cut,
         unplayed=max(0, settings.get("episodes", 0) - fields["episodes"]) if settings else 0,

@@ -33,7 +33,7 @@ class LogReader:
     async def settings(self) -> dict[str, Any] | None:
         """The settings of the evaluation that made the log, if one did."""
         rows = await self._fetch("SELECT settings FROM evaluation")
-        return self._decode(rows[0][0], dict[str, Any]) if rows else None
+        return self._decode(rows[0][0], dict[str, Any], "its settings") if rows else None
 
     async def page(
         self, *, before: int | None = None, limit: int = 50, solved: bool | None = None, search: str = ""
@@ -91,13 +91,13 @@ class LogReader:
             raise LogError(f"The episode log {self.path} is damaged at number {row[0]}: {error}.") from None
 
     def _whole(self, row: Sequence[Any]) -> LoggedEpisode:
-        return LoggedEpisode(self._summary(row), self._decode(row[-1], Play))
+        return LoggedEpisode(self._summary(row), self._decode(row[-1], Play, f"number {row[0]}"))
 
-    def _decode(self, text: str, kind: type[T]) -> T:
+    def _decode(self, text: str, kind: type[T], place: str) -> T:
         try:
             return msgspec.json.decode(text, type=kind)
         except msgspec.DecodeError as error:
-            raise LogError(f"The episode log {self.path} is damaged: {error}.") from None
+            raise LogError(f"The episode log {self.path} is damaged at {place}: {error}.") from None
 
 
 @asynccontextmanager
