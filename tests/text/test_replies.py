@@ -1,4 +1,5 @@
 import json
+from itertools import cycle
 
 import msgspec
 import pytest
@@ -20,6 +21,7 @@ QUERIES = [
     "select a\nfrom t\n\nwhere b = 'x; y'",
     'WITH c(n) AS (\n  SELECT 1\n)\nSELECT "n", `n` FROM c',
     "SELECT `first name`, `select count` FROM t -- it's fine\nORDER BY 1",
+    "Select a\n\nFrom t -- all of it.\nWhere b = 'x.'\n\n- 1",
     "SELECT 1\nUNION\nSELECT 2",
     "Select name\nFrom t\nWhere a In (\nSelect b From u)",
     "With c As (Select 1)\nSELECT * FROM c",
@@ -52,6 +54,11 @@ WRAPPINGS = [
     "<submit_query>@</submit_query>",
     "We must select the names. The query is:\n\n@\n\nThis returns each name.",
     "Select the names from t.\n@",
+    "@\n\nIn short, it picks the user's name.",
+    "@\r\n\r\nAlternatively, use a join:\r\n",
+    "@\n\n1. picks a\n2. sorts",
+    "@\n\n- `a` is the name",
+    '```sql\n@\n```\nA row:\n```json\n{"action": "buy", "query": "shoes"}\n```',
 ]
 
 
@@ -142,10 +149,19 @@ def test_which_action_is_meant(reply, actions, action_type):
         assert read(reply, actions)["action_type"] == action_type
 
 
+def test_real_queries_are_found_whole_in_any_wrapping(shared):
+    spider = json.loads((shared / "data/spider/dev.json").read_text())
+    bird = json.loads((shared / "data/bird_minidev/mini_dev_sqlite.json").read_text())
+    queries = sorted({row["query"].strip() for row in spider} | {row["SQL"].strip() for row in bird})
+    for query, wrapping in zip(queries * 3, cycle(WRAPPINGS)):
+        assert read(wrapping.replace("@", query), ARENA)["sql_query"] == query
+
+
 FRAGMENTS = [
     *("```", "```sql\n", "`", "~~~", "<sql>", "</sql>", "<think>", "</think>", "<solution>", "<run_query>"),
     *('{"', '{"sql_query":', '{"a":[', '{"a":1}', "SELECT ", "Select a\n", "with a (", "with a", "'", '"'),
     *("/*", "--", ";", "[", "<", ":", ". ", " ", "\n", "9", "\ud800", "\0", "select 1;", "`select 1` "),
+    *("select 1\n\nIn a", "\n\nIn a"),
 ]
 ANY_REPLY = st.lists(st.sampled_from(FRAGMENTS), max_size=12).map("".join)
 

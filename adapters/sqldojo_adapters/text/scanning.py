@@ -35,6 +35,9 @@ _BARE_START = re.compile(
 _PROSE = (
     r"(?:This|That|The|These|Here|It|I|We|You|Note|Explanation|However|Hope|Let|So|Now|Wait|But|Actually|Please)"
     r"(?:[:,'][ \n]|'[a-z]| [a-z]{2})|\*\*|#"
+    # After an empty line: a sentence, or a list.
+    r"|\r?\n[A-Z][a-z]*+,? [a-z](?:(?!--|/\*)[^\n])*+(?:(?<=[.:!])|(?<=[.:!]\s))(?![^\n])"
+    r"|\r?\n(?:\d++\. |- [A-Z`*])"
 )
 # A write after the semicolon stays in, so that the sandbox refuses the whole.
 _BARE_STATEMENT = re.compile(
@@ -137,9 +140,18 @@ class _Scanner:
 
     def _read_object(self, mark: re.Match[str]) -> int:
         found, end = self._decode(mark.start()) or ({}, mark.end())
-        if not any(key in self._keys for key in found):
+        values = [value for key, value in found.items() if key in self._keys]
+        if not values:
             return end
-        self._parts.append(Part(Strength.NAMED, found))
+        # A sample row may have a column called "action" or "query".
+        named = any(
+            not isinstance(value, str)
+            or value.lower() in self._tags
+            or value[:1] == "{"
+            or starts_as_sql(value)
+            for value in values
+        )
+        self._parts.append(Part(Strength.NAMED if named else Strength.MENTION, found))
         return self._end_prose(mark.start(), end)
 
     def _decode(self, start: int) -> tuple[dict[str, Any], int] | None:
