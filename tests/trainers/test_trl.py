@@ -1,5 +1,6 @@
 """The TRL adapter without TRL. tests/heavy/test_trl.py runs the real trainer."""
 
+import asyncio
 import inspect
 
 import pytest
@@ -81,17 +82,30 @@ def test_the_only_tools_are_the_actions_and_late_calls_change_nothing(dojo, rule
     public = {name for name, _ in inspect.getmembers(type(environment), inspect.isfunction) if name[0] != "_"}
     assert public == {"reset", "get_reward", *environment.episode.actions.types}
     answer = getattr(environment, ANSWER_TOOLS[rules])
-    assert answer(sql_query=dojo.task(TASK).reference).endswith("The episode is over.")
-    assert "over" in answer(sql_query="SELECT 1")
+    assert asyncio.run(answer(sql_query=dojo.task(TASK).reference)).endswith("The episode is over.")
+    assert "over" in asyncio.run(answer(sql_query="SELECT 1"))
     assert environment.get_reward() == 1
     environment.reset(task_id=TASK, seed=1)
     assert environment.get_reward() == 0
 
 
+@pytest.mark.anyio
+async def test_calls_gathered_from_one_rollout_are_played_in_order(dojo):
+    environment = started(dojo, "sql_explore")
+    looks = [environment.run_query(sql_query=f"SELECT 'look {number}'") for number in range(5)]
+    answers = [environment.submit_answer(sql_query=sql) for sql in (dojo.task(TASK).reference, "SELECT 1")]
+    *seen, _, late = await asyncio.gather(*looks, *answers)
+    for number, text in enumerate(seen):
+        assert f"look {number}" in text
+        assert text.endswith(f"Steps remaining: {environment.episode.state.max_steps - number - 1}")
+    assert late == "The episode is over. Call no more tools."
+    assert environment.get_reward() == 1
+
+
 def test_trying_and_failing_is_no_worse_than_doing_nothing(dojo):
     idle, trying = started(dojo, "sql_tutor"), started(dojo, "sql_tutor")
-    assert dojo.task(TASK).hints[0] in trying.request_hint()
-    trying.submit_fix(sql_query="SELECT 1")
+    assert dojo.task(TASK).hints[0] in asyncio.run(trying.request_hint())
+    asyncio.run(trying.submit_fix(sql_query="SELECT 1"))
     assert trying.episode.state.total_reward < 0
     assert trying.get_reward() == idle.get_reward() == 0
 
@@ -99,7 +113,7 @@ def test_trying_and_failing_is_no_worse_than_doing_nothing(dojo):
 def test_bad_arguments_are_the_models_fault_and_not_an_error_of_the_run(dojo):
     environment = started(dojo, "sql_tutor")
     with pytest.raises(InvalidRequest, match="sql_query"):
-        environment.submit_fix(self="SELECT 1")
+        asyncio.run(environment.submit_fix(self="SELECT 1"))
     assert environment.get_reward() == 0
 
 
@@ -109,7 +123,7 @@ def test_a_broken_reference_is_an_error_and_never_a_zero(own_dojo):
     environment = ToolTasks("own", dojo=own_dojo).environment_factory()
     environment.reset(task_id="own/broken", seed=0)
     with pytest.raises(GradingError):
-        environment.submit_answer(sql_query="SELECT 1")
+        asyncio.run(environment.submit_answer(sql_query="SELECT 1"))
     with pytest.raises(GradingError):
         environment.get_reward()
 
@@ -117,7 +131,7 @@ def test_a_broken_reference_is_an_error_and_never_a_zero(own_dojo):
 def test_third_party_rules_get_tools_and_rewards(own_dojo):
     environment = started(own_dojo, "guessing")
     assert list(inspect.signature(environment.guess).parameters) == ["number", "mood"]
-    environment.guess(number=42)
+    asyncio.run(environment.guess(number=42))
     assert environment.get_reward() == 1
     tasks = SingleTurnTasks("sql_tutor", rules="guessing", dojo=own_dojo)
     assert tasks.reward(['{"number": 42}', '{"number": 1}'], [TASK] * 2, [0, 0]) == [1, 0]

@@ -3,7 +3,7 @@
 import asyncio
 import copy
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -101,6 +101,7 @@ class Environment:
         """For reward functions of your own, which get the instances as `environments`."""
         self._first_observation: object = None
         self._failure: Exception | None = None
+        self._turn = asyncio.Lock()
 
     def reset(self, task_id: str | None = None, seed: int | None = None, **_: object) -> None:
         """Start a row's episode. It returns nothing, as the row's prompt already shows the task."""
@@ -115,7 +116,13 @@ class Environment:
             raise self._failure
         return self._started().state.score
 
-    def _act(self, action: dict[str, Any]) -> str:
+    async def _act(self, action: dict[str, Any]) -> str:
+        # TRL gathers the async tool calls of a batch, which keeps all workers busy. One rollout's calls
+        # must still be played in the order written.
+        async with self._turn:
+            return await asyncio.to_thread(self._step, action)
+
+    def _step(self, action: dict[str, Any]) -> str:
         episode = self._started()
         if episode.done:
             return "The episode is over. Call no more tools."
@@ -137,11 +144,11 @@ class Environment:
         return self.episode
 
 
-def _tool_method(tool: Tool, action: type[Action]) -> Callable[..., str]:
+def _tool_method(tool: Tool, action: type[Action]) -> Callable[..., Awaitable[str]]:
     """A method with the signature and Google-style docstring from which transformers makes a tool schema."""
 
-    def method(self: Environment, /, **arguments: Any) -> str:
-        return self._act(arguments | {"action_type": tool.name})
+    async def method(self: Environment, /, **arguments: Any) -> str:
+        return await self._act(arguments | {"action_type": tool.name})
 
     fields = msgspec.structs.fields(action)
     parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)]
