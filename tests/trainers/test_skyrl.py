@@ -74,6 +74,19 @@ def test_wrong_answers_that_text2sql_pays_get_nothing(db_path, wrong):
     assert rewards == [1, 0]
 
 
+@pytest.mark.parametrize(
+    ("reference", "reply", "expected"),
+    [
+        ("SELECT age > 2 FROM pets", solution("SELECT DISTINCT age > 2 FROM pets"), [1, 0]),
+        (REFERENCE, f"<solution>{REFERENCE}</solution>", [-1, 1]),
+        (REFERENCE, f"<think>Look.</think><sql>{REFERENCE}</sql>", [-1, 0]),
+    ],
+)
+def test_the_other_documented_differences_from_text2sql(db_path, reference, reply, expected):
+    both = [make(db_path, name, reference, max_turns=1) for name in ("text2sql", "sqldojo")]
+    assert [env.step(reply)["reward"] for env in both] == expected
+
+
 def test_it_can_take_the_place_of_text2sql_and_keep_its_grading(db_path):
     skyrl.register("text2sql", grader="set_match")
     row = {"db_id": "zoo", "data": "spider", "reward_spec": {"ground_truth": REFERENCE}}

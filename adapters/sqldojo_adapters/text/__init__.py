@@ -1,7 +1,13 @@
 """Episodes as chat: what a model is shown, and how its replies are read. It works for any rules."""
 
 from sqldojo_adapters.text.chat import Chat, Exchange, opening_messages, record_messages
-from sqldojo_adapters.text.prompts import Message, instructions, observation_message, observation_text
+from sqldojo_adapters.text.prompts import (
+    Message,
+    instructions,
+    observation_message,
+    observation_text,
+    opening_text,
+)
 from sqldojo_adapters.text.replies import MAX_REPLY_CHARACTERS, read_action, text_fields, write_action
 from sqldojo_adapters.text.schemas import SCHEMA_BUDGET, describe_schema
 
@@ -16,6 +22,7 @@ __all__ = [
     "observation_message",
     "observation_text",
     "opening_messages",
+    "opening_text",
     "read_action",
     "record_messages",
     "text_fields",
