@@ -1,6 +1,7 @@
 """The blocking twin of the in-process API."""
 
 import os
+import threading
 import weakref
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import ExitStack
@@ -40,7 +41,8 @@ class SyncDojo:
             self.dojo = stack.enter_context(self._portal.wrap_async_context_manager(Dojo(**options)))
             """The async API underneath, for use through `call`."""
             self._process_id = os.getpid()
-            self._close = weakref.finalize(self, _close_in_owner, stack.pop_all(), self._process_id)
+            loop_thread = self._portal.call(threading.current_thread)
+            self._close = weakref.finalize(self, _close, stack.pop_all(), self._process_id, loop_thread)
 
     def __enter__(self) -> Self:
         return self
@@ -86,9 +88,14 @@ class SyncDojo:
         return self.call(self.dojo.explain, candidate, **target)
 
 
-def _close_in_owner(stack: ExitStack, process_id: int) -> None:
+def _close(stack: ExitStack, process_id: int, loop_thread: threading.Thread) -> None:
     # A forked child has no loop thread, and would wait for it forever.
-    if os.getpid() == process_id:
+    if os.getpid() != process_id:
+        return
+    # The garbage collector can run on the loop's thread, which cannot wait for itself.
+    if threading.current_thread() is loop_thread:
+        threading.Thread(target=stack.close).start()
+    else:
         stack.close()
 
 
@@ -116,6 +123,9 @@ class SyncEpisode:
 
     def step(self, action: Action | Mapping[str, Any]) -> StepResult:
         return self._dojo.call(self.episode.step, action)
+
+    def give_up(self) -> None:
+        self._dojo.call(self.episode.give_up)
 
     def explain(self, sql: str | None = None) -> Counterexample | None:
         return self._dojo.call(self.episode.explain, sql)

@@ -69,6 +69,8 @@ class Dojo:
         self._kernel: Kernel | None = None
 
     async def __aenter__(self) -> Self:
+        if self._kernel is not None:
+            raise InvalidRequest("The dojo is already open.")
         options = self._options
         packs = options.get("packs", ())
         async with AsyncExitStack() as stack:

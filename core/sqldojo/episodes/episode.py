@@ -122,6 +122,11 @@ class Episode:
             self.last_turn, self.state = turn, state
             return StepResult(turn.observation, turn.reward, state.done)
 
+    async def give_up(self) -> None:
+        """End the episode where it stands, so that `explain` answers. It is not recorded."""
+        async with self._lock:
+            self.state = replace(self.state, done=True)
+
     async def explain(self, sql: str | None = None) -> Counterexample | None:
         """Once the episode is over, a counterexample to `sql`, or to its last wrong attempt that ran."""
         if not self.done:

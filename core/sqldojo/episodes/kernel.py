@@ -54,7 +54,12 @@ class Kernel:
     async def task(self, task_id: str) -> Task:
         return await self._catalog.task(task_id)
 
-    async def reset(self, options: ResetOptions, *, keep_history: bool = False) -> Episode:
+    async def reset(
+        self, options: ResetOptions, *, keep_history: bool = False, max_steps: int | None = None
+    ) -> Episode:
+        """`max_steps` replaces the rules' own limit. `keep_history` lets `Episode.record` answer."""
+        if max_steps is not None and max_steps < 1:
+            raise InvalidRequest(f"`max_steps` must be at least 1, not {max_steps}.")
         seed = secrets.randbits(31) if options.seed is None else options.seed
         task = await self._catalog.choose(options, seed)
         pack = self.registry.get_pack(task.id.partition("/")[0])
@@ -64,7 +69,12 @@ class Kernel:
                 f"The rules {rules.name!r} need {', '.join(missing)}, which {task.id!r} lacks."
             )
         context = Context(
-            task, seed, 0, rules.max_steps(task), self.registry.grader_for(pack, rules), self.judge
+            task,
+            seed,
+            0,
+            max_steps or rules.max_steps(task),
+            self.registry.grader_for(pack, rules),
+            self.judge,
         )
         return Episode(
             options.episode_id or secrets.token_hex(16),
