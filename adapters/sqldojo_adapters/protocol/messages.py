@@ -1,5 +1,6 @@
 """OpenEnv's messages, and the one place where untrusted JSON is read."""
 
+import re
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,6 +15,7 @@ MAX_MESSAGE_BYTES = 2**20
 # A message up to this size is still read to its end, so that the refusal reaches whoever sent it.
 MAX_READ_BYTES = 16 * 2**20
 MAX_NESTING = 64
+_LONE_SURROGATE = re.compile(rb"(?<!\\)\\ud[89ab][0-9a-f]{2}(?=[^\\]|\\[^u])", re.IGNORECASE)
 
 encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -57,7 +59,9 @@ def read_json(message: bytes) -> Any:
     except RecursionError:
         too_deep = True
     except (msgspec.DecodeError, UnicodeError) as error:
-        raise Fault(Reason.invalid_json, f"Invalid JSON: {str(error)[:300]}.") from None
+        # msgspec calls half of a surrogate pair truncated input, which sends people the wrong way.
+        cause = "a string holds a lone surrogate" if _LONE_SURROGATE.search(message) else str(error)[:300]
+        raise Fault(Reason.invalid_json, f"Invalid JSON: {cause}.") from None
     if too_deep:
         raise Fault(Reason.invalid, f"The message is nested deeper than the limit of {MAX_NESTING} levels.")
     return value

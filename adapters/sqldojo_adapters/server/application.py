@@ -77,7 +77,8 @@ class Application:
         try:
             self._guard.check(scope)
             await self.life.ensure_running()
-            if scope["type"] == "http" and self.life.requests >= self._max_requests:
+            # A busy server that failed its health check would be restarted, and lose its episodes.
+            if self.life.requests >= self._max_requests and scope.get("method") == "POST":
                 raise Fault(Reason.capacity, f"{self._max_requests:,} requests are in progress. Try again.")
         except SqldojoError as error:
             return await self._refuse(self.host.fault(error), scope, receive, send)

@@ -89,9 +89,7 @@ def _any_action(spaces: dict[str, ActionSpace]) -> JsonSchema:
         "description": f"Leave it out for the first action of the episode's rules. {offered}",
     }
     required = [
-        key
-        for key in properties
-        if all(key in space.tools[0].input_schema["required"] for space in spaces.values())
+        key for key in properties if all(key in space.schema["required"] for space in spaces.values())
     ]
     action = {"title": "sqldojo action", "type": "object", "properties": properties, "required": required}
     return action | {"$defs": definitions} if definitions else action

@@ -99,14 +99,21 @@ async def task_range(host: Host, request: Request) -> object:
 
 
 def _matching(packs: Iterable[Pack], wanted: TaskFilter, *, skip_broken: bool) -> list[TaskInfo]:
-    found = []
+    found: list[TaskInfo] = []
     for pack in packs:
         try:
-            found += pack.index(split=wanted.split, difficulty=wanted.difficulty)
+            found += pack.index()
         except PackError:
             if not skip_broken:
                 raise
-    return found
+    labels = dict.fromkeys(info.difficulty for info in found if info.difficulty)
+    if wanted.difficulty is not None and wanted.difficulty not in labels:
+        raise NotFound.among("difficulty", wanted.difficulty, labels)
+    return [
+        info
+        for info in found
+        if wanted.split in (None, info.split) and wanted.difficulty in (None, info.difficulty)
+    ]
 
 
 def _environment(host: Host, request: Request, name: str | None = None) -> Pack:

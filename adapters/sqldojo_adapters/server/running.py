@@ -1,5 +1,6 @@
 """Runs the application on uvicorn, set up for training runs."""
 
+import gc
 import signal
 import socket
 import sys
@@ -56,6 +57,8 @@ async def serve(app: Application, listener: socket.socket, on_ready: Callable[[]
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     async with app.lifespan():
+        # What is loaded by now lives as long as the server, so the collector need not walk it between steps.
+        gc.freeze()
         on_ready()
         await server.serve([listener])
 

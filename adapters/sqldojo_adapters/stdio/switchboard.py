@@ -2,34 +2,21 @@
 
 import secrets
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import anyio
-import msgspec
 from anyio.abc import TaskGroup
-from msgspec import Meta, Struct
 
 from sqldojo import Episode
 from sqldojo_adapters.protocol import frames
 from sqldojo_adapters.protocol.faults import Fault, Reason
 from sqldojo_adapters.protocol.host import Host
-from sqldojo_adapters.protocol.messages import Frame, Reply, convert, encode, read_json
+from sqldojo_adapters.protocol.messages import Reply, encode
 from sqldojo_adapters.protocol.session import Session
 from sqldojo_adapters.protocol.table import Place
+from sqldojo_adapters.stdio.tags import TaggedFrame, read_frame
 
 MAX_FRAMES_IN_PROGRESS = 256
-
-
-class _TaggedFrame(Frame):
-    id: str | int | float | None = None
-    episode_id: Annotated[str, Meta(min_length=1, max_length=255)] | None = None
-
-
-class _Tags(Struct):
-    """What can be saved of a frame that is refused, so that its sender is not left waiting."""
-
-    id: Any = None
-    episode_id: Any = None
 
 
 class Switchboard:
@@ -46,7 +33,7 @@ class Switchboard:
     async def take(self, line: bytes) -> bool:
         """Start on a frame, waiting while too many are in progress. False if it ends the conversation."""
         self._frames_read += 1
-        frame, refusal = _read(line)
+        frame, refusal = read_frame(line)
         session = _Addressed(self._host, self._frames_read, frame.episode_id, self._note_reset)
         if frame.episode_id is None and frame.id is not None and frame.type == "reset":
             session.episode_id = secrets.token_hex(16)
@@ -68,7 +55,7 @@ class Switchboard:
     async def _answer_in_turn(
         self,
         session: "_Addressed",
-        frame: _TaggedFrame,
+        frame: TaggedFrame,
         refusal: Fault | None,
         before: anyio.Event | None,
         answered: anyio.Event,
@@ -81,7 +68,7 @@ class Switchboard:
         answered.set()
         self._room.release()
 
-    async def _answer(self, session: "_Addressed", frame: _TaggedFrame, refusal: Fault | None) -> bool:
+    async def _answer(self, session: "_Addressed", frame: TaggedFrame, refusal: Fault | None) -> bool:
         try:
             if refusal is not None:
                 raise refusal
@@ -101,10 +88,9 @@ class Switchboard:
         return True
 
     def _note_reset(self, session: "_Addressed") -> None:
-        earlier = self._latest
+        earlier, self._latest = self._latest, session
         if earlier is not None and earlier.position > session.position:
-            return
-        self._latest = session
+            earlier, self._latest = session, earlier
         # A client that never names episodes has no way to close them, and must not run into the cap.
         if earlier is not None and not earlier.named and earlier.place.episode is not None:
             self._host.episodes.retire(earlier.place.episode)
@@ -135,27 +121,3 @@ class _Addressed(Session):
         self.episode_id, self.place.episode = episode.id, episode
         self._on_reset(self)
         return episode
-
-
-def _read(line: bytes) -> tuple[_TaggedFrame, Fault | None]:
-    """The frame or, if it is malformed, its tags and the fault."""
-    try:
-        frame = convert(read_json(line), _TaggedFrame, "frame")
-    except Fault as fault:
-        return _salvage(line), fault
-    if frame.type == "reset" and frame.episode_id is None and frame.data:
-        named = frame.data.get("episode_id")
-        frame.episode_id = named if isinstance(named, str) else None
-    return frame, None
-
-
-def _salvage(line: bytes) -> _TaggedFrame:
-    try:
-        tags = msgspec.json.decode(line, type=_Tags)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        tags = _Tags()
-    return _TaggedFrame(
-        "",
-        id=tags.id if type(tags.id) in (str, int, float) else None,
-        episode_id=tags.episode_id if isinstance(tags.episode_id, str) else None,
-    )

@@ -75,7 +75,10 @@ class ActionSpace:
 
     @cached_property
     def schema(self) -> JsonSchema:
-        """One flat object for all action types. A field is required only if every type needs it."""
+        """One flat object for all action types, which requires what the default one needs.
+
+        verifiers puts a reply that is not JSON in the only required field. Other types ignore that field.
+        """
         described = " ".join(f"{tool.name}: {tool.description}" for tool in self.tools)
         action_type = {
             "type": "string",
@@ -88,16 +91,12 @@ class ActionSpace:
             "description": self._rules.description,
             "type": "object",
             "properties": {"action_type": action_type},
+            "required": self.tools[0].input_schema["required"],
         }
         for tool in self.tools:
             schema["properties"] = tool.input_schema["properties"] | schema["properties"]
             if "$defs" in tool.input_schema:
                 schema["$defs"] = schema.get("$defs", {}) | tool.input_schema["$defs"]
-        schema["required"] = [
-            key
-            for key in schema["properties"]
-            if all(key in tool.input_schema["required"] for tool in self.tools)
-        ]
         return schema
 
     def _usage(self) -> str:

@@ -86,7 +86,7 @@ def _feedback(context: Context, grade: Grade) -> str:
     if grade.correct:
         return grade.reason if grade.score == 1 else f"{grade.reason} Hint: name them with AS."
     if grade.error is not None:
-        return "The query did not run. Hint: read the error, and check each name against the schema."
+        return "The query did not run. Hint: the error message says what to change."
     # The hints of a task with a broken query are about that query, which these rules do not show.
     hints = () if context.task.broken_query else context.task.hints
     hint = (
