@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import socket
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import anyio
 import ray
@@ -22,6 +24,7 @@ _WORKERS_AN_ACTOR = 4
 _BATCH_LINES = 64
 _BATCHES_AN_ACTOR = 8
 _MAX_FAILED_STARTS = 3
+_CONNECT_SECONDS = 15
 MAX_SECONDS_WITHOUT_ACTORS = 120
 
 
@@ -107,8 +110,11 @@ def _connected(address: str) -> Iterator[None]:
     if address in ("", "local"):
         raise InvalidRequest("--ray takes a running cluster's address, or `auto`.")
     try:
+        # Ray itself retries a wrong address for over ten minutes.
+        if (place := urlsplit(address if "//" in address else f"//{address}")).port:
+            socket.create_connection((place.hostname, place.port), _CONNECT_SECONDS).close()
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError, RuntimeError, RayError) as error:
+    except (OSError, ValueError, RuntimeError, RayError) as error:
         raise InvalidRequest(f"Cannot join the Ray cluster at {address!r}: {error}") from None
     try:
         yield
