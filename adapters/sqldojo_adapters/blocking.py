@@ -1,14 +1,15 @@
 """The blocking twin of the in-process API."""
 
+import asyncio
 import os
 import threading
 import weakref
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import ExitStack
+from concurrent.futures import Future
 from functools import partial
 from typing import Any, ParamSpec, Self, TypeVar, Unpack
 
-from anyio.from_thread import start_blocking_portal
+from anyio.from_thread import BlockingPortal
 
 from sqldojo import (
     Action,
@@ -36,13 +37,10 @@ class SyncDojo:
     """
 
     def __init__(self, **options: Unpack[DojoOptions]) -> None:
-        with ExitStack() as stack:
-            self._portal = stack.enter_context(start_blocking_portal())
-            self.dojo = stack.enter_context(self._portal.wrap_async_context_manager(Dojo(**options)))
-            """The async API underneath, for use through `call`."""
-            self._process_id = os.getpid()
-            loop_thread = self._portal.call(threading.current_thread)
-            self._close = weakref.finalize(self, _close, stack.pop_all(), self._process_id, loop_thread)
+        self.dojo = Dojo(**options)
+        """The async API underneath, for use through `call`."""
+        self._thread = _LoopThread(self.dojo)
+        self._close = weakref.finalize(self, self._thread.stop)
 
     def __enter__(self) -> Self:
         return self
@@ -51,15 +49,16 @@ class SyncDojo:
         self.close()
 
     def close(self) -> None:
+        """Wait for the calls in progress, then stop the workers."""
         self._close()
 
     def call(self, function: Callable[P, Awaitable[T]], *arguments: P.args, **keywords: P.kwargs) -> T:
         """Run an async function on the dojo's loop, and wait for it."""
         if not self._close.alive:
             raise InvalidRequest("The dojo is closed.")
-        if os.getpid() != self._process_id:
+        if self._thread.is_forked:
             raise InvalidRequest("A SyncDojo does not survive a fork. Make one in each process.")
-        future = self._portal.start_task_soon(partial(function, *arguments, **keywords))
+        future = self._thread.portal.start_task_soon(partial(function, *arguments, **keywords))
         try:
             return future.result()
         finally:
@@ -88,15 +87,39 @@ class SyncDojo:
         return self.call(self.dojo.explain, candidate, **target)
 
 
-def _close(stack: ExitStack, process_id: int, loop_thread: threading.Thread) -> None:
-    # A forked child has no loop thread, and would wait for it forever.
-    if os.getpid() != process_id:
-        return
-    # The garbage collector can run on the loop's thread, which cannot wait for itself.
-    if threading.current_thread() is loop_thread:
-        threading.Thread(target=stack.close).start()
-    else:
-        stack.close()
+class _LoopThread:
+    """Holds a dojo open. Not anyio's `start_blocking_portal`, whose clean-up hangs a forked child at exit."""
+
+    def __init__(self, dojo: Dojo) -> None:
+        self._process_id = os.getpid()
+        self._opened: Future[tuple[BlockingPortal, asyncio.AbstractEventLoop]] = Future()
+        self._closed: Future[None] = Future()
+        self._thread = threading.Thread(target=self._run, args=[dojo], name="sqldojo", daemon=True)
+        self._thread.start()
+        self.portal, self._loop = self._opened.result()
+
+    @property
+    def is_forked(self) -> bool:
+        return os.getpid() != self._process_id
+
+    def stop(self) -> None:
+        if self.is_forked:
+            return
+        asyncio.run_coroutine_threadsafe(self.portal.stop(), self._loop)
+        # The garbage collector can call this on the loop's own thread, which cannot wait for itself.
+        if threading.current_thread() is not self._thread:
+            self._closed.result()
+
+    def _run(self, dojo: Dojo) -> None:
+        async def hold() -> None:
+            async with dojo, BlockingPortal() as portal:
+                self._opened.set_result((portal, asyncio.get_running_loop()))
+                await portal.sleep_until_stopped()
+
+        try:
+            self._closed.set_result(asyncio.run(hold()))
+        except BaseException as error:
+            (self._closed if self._opened.done() else self._opened).set_exception(error)
 
 
 class SyncEpisode:

@@ -60,13 +60,16 @@ class Switchboard:
         before: anyio.Event | None,
         answered: anyio.Event,
     ) -> None:
-        if before is not None:
-            await before.wait()
-        await self._answer(session, frame, refusal)
-        if session.episode_id is not None and self._tails.get(session.episode_id) is answered:
-            del self._tails[session.episode_id]
-        answered.set()
-        self._room.release()
+        try:
+            if before is not None:
+                await before.wait()
+            await self._answer(session, frame, refusal)
+        finally:
+            # Also when cancelled, since `take` is shielded and may be waiting for this frame.
+            if session.episode_id is not None and self._tails.get(session.episode_id) is answered:
+                del self._tails[session.episode_id]
+            answered.set()
+            self._room.release()
 
     async def _answer(self, session: "_Addressed", frame: TaggedFrame, refusal: Fault | None) -> bool:
         try:

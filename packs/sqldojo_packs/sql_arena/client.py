@@ -22,8 +22,9 @@ class SQLArenaEnv(EnvClient[SQLArenaAction, ArenaObservation, EpisodeState]):  #
         # Generation can block the caller's loop for minutes, and a late pong would then end the episode.
         super().__init__(base_url, **{"websocket_ping_timeout_s": None, **options})
 
-    def reset(self, **options: Any) -> Any:
-        return super().reset(**{"rules": "sql_arena", **options})
+    async def _reset_async(self, **options: Any) -> Any:
+        # `.sync()` calls this and passes `reset` by.
+        return await super()._reset_async(**{"rules": "sql_arena", **options})
 
     def _set_base_url(self, base_url: str) -> None:
         super()._set_base_url(base_url)
