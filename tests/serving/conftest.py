@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import httpx
+import pytest
+
+from harness import PATIENCE, Stdio, serve
+
+
+@pytest.fixture(scope="session")
+def server(private_cache):
+    """`sqldojo serve` as a user starts it."""
+    with serve() as running:
+        yield running
+        assert "Traceback" not in running.output()
+
+
+@pytest.fixture(scope="session")
+def stdio(private_cache):
+    with Stdio("--workers", 1) as running:
+        yield running
+        assert running.finish() == ([], 0)
+        assert running.errors() == ""
+
+
+@pytest.fixture(scope="session")
+def with_probe(tmp_path_factory):
+    """The environment of a process in which probe_plugin.py is installed."""
+    site = tmp_path_factory.mktemp("site")
+    (site / "probe_plugin.py").write_text(Path(__file__).with_name("probe_plugin.py").read_text())
+    (record := site / "probe-1.dist-info").mkdir()
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: probe\nVersion: 1\n")
+    (record / "entry_points.txt").write_text("[sqldojo]\nprobe = probe_plugin\n")
+    return {"PYTHONPATH": site}
+
+
+@pytest.fixture(scope="session")
+def probe_server(private_cache, with_probe):
+    with serve("--workers", 1, env=with_probe) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def http(server):
+    with httpx.Client(base_url=server.url, timeout=PATIENCE, trust_env=False, verify=False) as client:
+        yield client
