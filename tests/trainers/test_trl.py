@@ -2,6 +2,8 @@
 
 import asyncio
 import inspect
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -71,9 +73,18 @@ def test_single_turn_rewards(dojo, rules):
 
 
 def test_a_single_turn_prompt_offers_only_the_answer(dojo):
-    system = SingleTurnTasks("sql_tutor", dojo=dojo).rows(None)[0]["prompt"][0]["content"]
-    assert "```sql" in system
-    assert "request_hint" not in system
+    system, task = SingleTurnTasks("sql_tutor", dojo=dojo).rows(None)[0]["prompt"]
+    assert "```sql" in system["content"]
+    assert "request_hint" not in system["content"]
+    assert "Steps remaining: 1" in task["content"].splitlines()
+
+
+def test_a_log_gets_the_single_turn_rollouts_that_lose_too(tmp_path):
+    with SyncDojo(log=tmp_path / "log", workers=1) as logged:
+        replies = [logged.task(TASK).reference, "SELECT 1", "Hm."]
+        SingleTurnTasks("sql_tutor", dojo=logged).reward(replies, [TASK] * 3, [1] * 3)
+    with closing(sqlite3.connect(tmp_path / "log")) as log:
+        assert sorted(log.execute("SELECT score FROM episodes")) == [(0,), (0,), (1,)]
 
 
 @pytest.mark.parametrize("rules", ANSWER_TOOLS)

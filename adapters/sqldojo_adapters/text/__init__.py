@@ -1,6 +1,6 @@
 """Episodes as chat: what a model is shown, and how its replies are read. It works for any rules."""
 
-from sqldojo_adapters.text.chat import Chat, Exchange, opening_messages, record_messages
+from sqldojo_adapters.text.chat import Chat, Exchange, fail_step, opening_messages, record_messages
 from sqldojo_adapters.text.prompts import (
     Message,
     instructions,
@@ -18,6 +18,7 @@ __all__ = [
     "Exchange",
     "Message",
     "describe_schema",
+    "fail_step",
     "instructions",
     "observation_message",
     "observation_text",

@@ -66,7 +66,7 @@ class Chat:
             action = read_action(reply, episode.actions)
         except InvalidRequest as error:
             problem = str(error)
-            reward = await self._fail_step()
+            reward = await fail_step(episode)
         else:
             reward = (await episode.step(action)).reward or 0.0
         self._replies += 1
@@ -79,12 +79,13 @@ class Chat:
         self.messages += [Message(role="assistant", content=reply), message]
         return Exchange(message, reward, self.done, problem)
 
-    async def _fail_step(self) -> float:
-        """Send an empty query, so that the rules charge what they charge for one that does not run."""
-        for name, field in text_fields(self.episode.actions).items():
-            with suppress(InvalidRequest):
-                return (await self.episode.step({"action_type": name, field: ""})).reward or 0.0
-        return 0.0
+
+async def fail_step(episode: Episode) -> float:
+    """Send an empty query, so that the rules charge what they charge for one that does not run."""
+    for name, field in text_fields(episode.actions).items():
+        with suppress(InvalidRequest):
+            return (await episode.step({"action_type": name, field: ""})).reward or 0.0
+    return 0.0
 
 
 def record_messages(

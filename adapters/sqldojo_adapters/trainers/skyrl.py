@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import skyrl_gym
-from msgspec.structs import replace
 from skyrl_gym.envs.base_text_env import BaseTextEnv
 
 from sqldojo import Database, InvalidRequest, Kernel, NotFound, Pack, ResetOptions, Task
@@ -94,11 +93,10 @@ class SkyRLEnv(BaseTextEnv):  # type: ignore[misc]
         else:
             kernel, grader = self._dojo.dojo.kernel, None
             task = _text2sql_task(row, setting("db_path"))
-        if "max_turns" in row:
-            task = replace(task, max_steps=int(row["max_turns"]))
+        max_steps = int(row["max_turns"]) if "max_turns" in row else None
         pack = Pack(task.id.partition("/")[0], [task], rules=rules, grader=setting("grader") or grader)
         options = ResetOptions(task_id=task.id, seed=self._seed)
-        self.episode = self._dojo.call(_kernel_for(pack, kernel).reset, options)
+        self.episode = self._dojo.call(_kernel_for(pack, kernel).reset, options, max_steps=max_steps)
         self.max_turns = self.episode.state.max_steps
         self._chat = Chat(self.episode)
         self._unreadable = 0

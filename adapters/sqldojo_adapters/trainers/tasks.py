@@ -36,6 +36,9 @@ class PackTasks:
     plugins or log.
     """
 
+    max_steps: int | None = None
+    """If set, it replaces the limit of the rules and the task."""
+
     def __init__(
         self,
         pack: str | os.PathLike[str],
@@ -78,7 +81,7 @@ class PackTasks:
     async def start(self, task_id: str, seed: int) -> Episode:
         """The episode that a row stands for."""
         options = {"task_id": task_id, "seed": int(seed), "rules": self.rules.name}
-        return await self.kernel.reset(ResetOptions.parse(options))
+        return await self.kernel.reset(ResetOptions.parse(options), max_steps=self.max_steps)
 
     async def prompt(self, episode: Episode) -> list[Message]:
         return await opening_messages(self.kernel, episode, schema_budget=self.schema_budget)

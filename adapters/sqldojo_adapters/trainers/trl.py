@@ -5,13 +5,15 @@ import copy
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import msgspec
 
-from sqldojo import Action, ActionSpace, Episode, InvalidRequest, PluginError, Tool
+from sqldojo import Action, ActionSpace, Episode, EpisodeState, InvalidRequest, PluginError, Tool
 from sqldojo_adapters.text import (
     Message,
+    fail_step,
     instructions,
     observation_text,
     opening_messages,
@@ -26,6 +28,8 @@ Completion = str | Sequence[Mapping[str, Any]]
 class SingleTurnTasks(PackTasks):
     """One reply a rollout: `GRPOTrainer(train_dataset=tasks.dataset(), reward_funcs=tasks.reward)`."""
 
+    max_steps = 1
+
     def reward(
         self,
         completions: Sequence[Completion],
@@ -37,14 +41,14 @@ class SingleTurnTasks(PackTasks):
         """Each completion's score, 0 if it is unreadable. The batch is graded on all workers at once."""
         rollouts = list(zip(completions, task_id, seed, strict=True))
 
-        async def play_all() -> list[Episode]:
+        async def play_all() -> list[tuple[EpisodeState, bool]]:
             return await asyncio.gather(*(self._play(*rollout) for rollout in rollouts))
 
-        states = [episode.state for episode in self.dojo.call(play_all)]
-        if log_metric and states:
-            log_metric("sqldojo/solved", sum(state.solved for state in states) / len(states))
-            log_metric("sqldojo/unreadable", sum(not state.step_count for state in states) / len(states))
-        return [state.score for state in states]
+        played = self.dojo.call(play_all)
+        if log_metric and played:
+            log_metric("sqldojo/solved", fmean(state.solved for state, _ in played))
+            log_metric("sqldojo/unreadable", fmean(not readable for _, readable in played))
+        return [state.score for state, _ in played]
 
     async def prompt(self, episode: Episode) -> list[Message]:
         _, task = await super().prompt(episode)
@@ -61,15 +65,17 @@ class SingleTurnTasks(PackTasks):
         narrowed.actions = (actions.types[[*fields][-1]],)
         return ActionSpace(narrowed)
 
-    async def _play(self, completion: Completion, task_id: str, seed: int) -> Episode:
+    async def _play(self, completion: Completion, task_id: str, seed: int) -> tuple[EpisodeState, bool]:
+        """How the episode ended, and whether the reply could be read."""
         episode = await self.start(task_id, seed)
         reply = completion if isinstance(completion, str) else completion[-1].get("content") or ""
         try:
             action = read_action(reply, self._answers)
         except InvalidRequest:
-            return episode
+            await fail_step(episode)
+            return episode.state, False
         await episode.step(action)
-        return episode
+        return episode.state, True
 
 
 class ToolTasks(PackTasks):
