@@ -34,6 +34,12 @@ def test_without_an_id_the_callers_only_episode_is_meant(caller, http):
     assert (over.status_code, over.json()["reason"]) == (409, "episode_over")
 
 
+def test_callers_behind_one_proxy_are_told_apart(caller):
+    caller.post("/reset", headers={"X-Forwarded-For": "192.0.2.1, 192.0.2.100"})
+    assert caller.get("/state", headers={"X-Forwarded-For": "192.0.2.1, 192.0.2.101"}).is_success
+    assert caller.get("/state", headers={"X-Forwarded-For": "192.0.2.2, 192.0.2.100"}).status_code == 409
+
+
 def test_several_unfinished_episodes_need_an_id(caller):
     first, second, third = reset(caller), reset(caller), reset(caller)
     refused = caller.post("/step", json=TUTOR_FIX)

@@ -49,6 +49,14 @@ async def read_object(request: Request) -> dict[str, Any]:
     return value
 
 
+def caller_address(connection: HTTPConnection) -> str:
+    """Who is calling. Behind a proxy all share the peer's address, and must not get each other's episodes."""
+    peer = connection.client.host if connection.client else ""
+    # It is added to the peer's address and never replaces it, so no caller can pass for another peer.
+    forwarded = connection.headers.get("x-forwarded-for", "").partition(",")[0].strip()
+    return f"{peer} {forwarded[:64]}"
+
+
 def find_pack(host: Host, name: str) -> Pack:
     """OpenEnv's names of environments ignore case."""
     registry = host.dojo.kernel.registry

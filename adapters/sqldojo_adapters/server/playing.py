@@ -14,7 +14,7 @@ from sqldojo_adapters.protocol.host import Host
 from sqldojo_adapters.protocol.messages import Envelope, convert
 from sqldojo_adapters.protocol.session import Session
 from sqldojo_adapters.protocol.table import Place
-from sqldojo_adapters.server.exchange import addressed_pack, read_object
+from sqldojo_adapters.server.exchange import addressed_pack, caller_address, read_object
 
 
 class EpisodeChoice(Struct, forbid_unknown_fields=True):
@@ -36,7 +36,7 @@ async def reset(host: Host, request: Request) -> object:
     fields = _with_query(request, await read_object(request))
     episode = await host.reset(fields, pack.name if pack else None)
     # People leave the playground's episodes unfinished, which must not make their own curl calls ambiguous.
-    host.episodes.add(episode, None if episode.id.startswith(web.EPISODE_PREFIX) else _address(request))
+    host.episodes.add(episode, None if episode.id.startswith(web.EPISODE_PREFIX) else caller_address(request))
     return Envelope.of(episode.result, episode.id)
 
 
@@ -95,12 +95,8 @@ def _with_query(request: Request, body: dict[str, Any]) -> dict[str, Any]:
 def _episode(host: Host, request: Request, episode_id: str | None) -> Episode:
     pack = addressed_pack(host, request)
     if episode_id is None:
-        return host.episodes.implied((_address(request), pack.name if pack else None))
+        return host.episodes.implied((caller_address(request), pack.name if pack else None))
     episode = host.episodes.get(episode_id)
     if pack not in (None, episode.pack):
         raise NotFound(f"The episode {episode_id!r} belongs to the pack {episode.pack.name!r}.")
     return episode
-
-
-def _address(request: Request) -> str:
-    return request.client.host if request.client else ""
