@@ -85,6 +85,7 @@ def test_an_answer_that_is_missing_or_not_sql_keeps_its_place(read):
         (LINES + "\nSELECT 5", "has 5 lines"),
         (LINES.replace(" where", "\nwhere"), "Line 3 does not start a query: 'where"),
         ("Sorry.\n" + "\n".join(QUERIES[1:]).replace(" where", "\nwhere"), "has 5 lines"),
+        (LINES + "\n" * 1000, "1,003 lines, and the pack was imported from only 4"),
         (LINES.encode("utf-16"), "not UTF-8"),
         (LINES.replace(" ", "\u00a0").replace("WITH\u00a0t\u00a0AS", "WITH t AS"), "no-break spaces"),
         ("\n".join(f"{n},{query}" for n, query in enumerate(QUERIES)), "something before them, as at line 1"),

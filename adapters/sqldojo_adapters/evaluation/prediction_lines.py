@@ -8,6 +8,8 @@ from sqldojo_adapters.text.scanning import starts_as_sql
 Line = tuple[int, str]
 """A line's number and text."""
 
+# Far more than any usable file has, and a list of all the lines of a huge one would fill the memory.
+_MAX_LINES_A_QUESTION = 100
 _SEPARATORS = "\t,;|"
 _SPACE = " \t\u00a0"
 _LAST_CELL = re.compile(rf'([{_SEPARATORS}]) *+("?)([\w.-]++)\2\Z')
@@ -17,6 +19,8 @@ _QUOTED_CELL = re.compile(r'"((?:[^"]++|"")*+)"')
 
 def query_lines(text: str, total: int) -> list[Line]:
     """One line for each of `total` questions. Raises ValueError if it is not plain which they are."""
+    if (breaks := max(text.count("\n"), text.count("\r"))) > total * _MAX_LINES_A_QUESTION:
+        raise ValueError(f"it has {breaks:,} lines, and the pack was imported from only {total:,} questions.")
     # Not splitlines(), which also breaks at characters that a query's string may hold.
     lines = list(enumerate(re.split(r"\r\n?|\n", text), 1))
     if not lines[-1][1]:
