@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import aiosqlite
 import anyio
 import apsw
 import msgspec
@@ -154,3 +155,15 @@ async def test_another_file_is_refused_untouched(tmp_path):
 def test_trio_is_told_that_the_log_needs_asyncio(path):
     with pytest.raises(LogError, match="needs asyncio"):
         anyio.run(write, path, backend="trio")
+
+
+@pytest.mark.anyio
+async def test_a_log_that_cannot_be_opened_starts_no_thread_that_could_outlive_the_loop(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(aiosqlite.Connection, "__await__", lambda _: pytest.fail("a thread was started"))
+    (tmp_path / "link.db").symlink_to(tmp_path / "absent" / "episodes.db")
+    with pytest.raises(LogError, match="unable to open"):
+        await write(tmp_path / "link.db")
+    with pytest.raises(LogError, match="is a folder"):
+        await write(tmp_path)

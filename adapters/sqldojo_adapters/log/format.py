@@ -71,13 +71,19 @@ async def connect(path: Path, mode: Literal["ro", "rwc"]) -> AsyncIterator[aiosq
         asyncio.get_running_loop()
     except RuntimeError:
         raise LogError("The episode log needs asyncio.") from None
+    if path.is_dir():
+        raise LogError(f"{path} is a folder. The episode log is a file, such as {path / 'episodes.db'}.")
+    # If aiosqlite's connect() fails or is cancelled, its thread outlives the loop and prints a traceback.
     with failures_named("open", path):
-        connection = await aiosqlite.connect(
+        opened = sqlite3.connect(
             f"{path.absolute().as_uri()}?mode={mode}",
             uri=True,
             timeout=BUSY_SECONDS,
             isolation_level="IMMEDIATE",
+            check_same_thread=False,
         )
+    with anyio.CancelScope(shield=True):
+        connection = await aiosqlite.Connection(lambda: opened, iter_chunk_size=64)
     try:
         yield connection
     finally:
