@@ -14,8 +14,9 @@ from starlette.routing import Route
 from sqldojo import Counterexample, InvalidRequest, NotFound
 from sqldojo_adapters.log import LogReader, read_log
 from sqldojo_adapters.protocol.host import Host
+from sqldojo_adapters.protocol.messages import convert, encode, read_json
 from sqldojo_adapters.web.files import HEADERS
-from sqldojo_adapters.web.listing import PAGE_SIZE, Listing, TaskQuery
+from sqldojo_adapters.web.listing import PAGE_SIZE, Listing, Search, TaskQuery
 from sqldojo_adapters.web.views import view_counterexample, view_step, view_table
 
 Q = TypeVar("Q", bound=Struct)
@@ -35,13 +36,13 @@ class _OfEpisode(Struct):
 
 class _OfQuery(Struct):
     episode_id: str
-    sql: str | None = None
+    sql: str
 
 
 class _LogPage(Struct):
     before: int | None = None
     solved: bool | None = None
-    search: str = ""
+    search: Search = ""
 
 
 class _OfRecording(Struct):
@@ -64,6 +65,7 @@ class Api:
             _route("GET", "tasks", TaskQuery, self._tasks),
             _route("GET", "schema", _OfTask, self._schema),
             _route("GET", "episode", _OfEpisode, self._episode),
+            _route("POST", "give_up", _OfEpisode, self._give_up),
             _route("POST", "counterexample", _OfQuery, self._counterexample),
             _route("GET", "log", _LogPage, self._log),
             _route("GET", "log/episode", _OfRecording, self._recording),
@@ -105,6 +107,12 @@ class Api:
             "difficulty": episode.task.difficulty,
             "step": view_step(None, turn.observation, turn.reward, turn.sql, turn.grade, turn.result),
         }
+
+    async def _give_up(self, query: _OfEpisode) -> object:
+        episode = self._host.episodes.get(query.episode_id)
+        await episode.give_up()
+        self._host.episodes.retire(episode)
+        return episode.state
 
     async def _counterexample(self, query: _OfQuery) -> object:
         return await self._view(await self._host.episodes.get(query.episode_id).explain(query.sql))
@@ -151,16 +159,16 @@ class Api:
 
 def _route(method: str, name: str, kind: type[Q], answer: Callable[[Q], Awaitable[object]]) -> Route:
     async def endpoint(request: Request) -> Response:
-        body = msgspec.json.encode(await answer(await _read(request, kind)))
+        body = encode(await answer(await _read(request, kind)))
         return Response(body, headers=HEADERS | {"Cache-Control": "no-store"}, media_type="application/json")
 
     return Route(f"/web/api/{name}", endpoint, methods=[method])
 
 
 async def _read(request: Request, kind: type[Q]) -> Q:
+    if request.method == "POST":
+        return convert(read_json(await request.body()), kind, "request")
     try:
-        if request.method == "POST":
-            return msgspec.json.decode(await request.body(), type=kind)
         return msgspec.convert(dict(request.query_params), kind, strict=False)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    except msgspec.ValidationError as error:
         raise InvalidRequest(f"Invalid request: {str(error)[:300]}.") from None

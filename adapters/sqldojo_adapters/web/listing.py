@@ -1,19 +1,22 @@
 """Searches a pack's tasks, a page at a time."""
 
 from threading import Lock
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from sqldojo import Pack, Registry
 
 PAGE_SIZE = 50
 _QUESTION_CHARACTERS = 200
 
+Search = Annotated[str, Meta(max_length=200)]
+
 
 class TaskQuery(Struct, frozen=True):
     pack: str
     rules: str | None = None
-    search: str = ""
+    search: Search = ""
     difficulty: str | None = None
     split: str | None = None
     page: int = 0

@@ -1,6 +1,6 @@
 // The controls for any rules: a button for each action, and a control for each of their fields.
 
-import { el, failure, fill } from "./dom.js";
+import { button, el, failure, fill } from "./dom.js";
 import { stringify } from "./exact_json.js";
 import { makeField, resolve } from "./fields.js";
 import { sentenceCase } from "./words.js";
@@ -15,6 +15,7 @@ const SHORTCUTS = [
 export class ActionForm {
   #fields = new Map();
   #problem = el("div");
+  #buttons = el("div.buttons");
   #act;
   #startingQuery;
 
@@ -31,13 +32,18 @@ export class ActionForm {
       "section.card.action",
       { "aria-label": "Action", onkeydown },
       [...this.#fields.values()].map(({ node }) => node),
-      el("div.buttons", {}, buttons),
+      fill(this.#buttons, buttons),
       this.#problem,
     );
   }
 
   focus() {
     this.node.querySelector("textarea, input, select, button").focus({ preventScroll: true });
+  }
+
+  /** Adds a button that is not one of the rules' actions. */
+  offer(label, work) {
+    this.#buttons.append(button(label, () => this.#run(work), "quiet"));
   }
 
   #button({ name, description, input_schema: schema }, index) {
@@ -47,7 +53,8 @@ export class ActionForm {
       return { key, required, nullable: resolved.nullable, field: this.#field(key, resolved) };
     });
     const [shown, announced] = SHORTCUTS[index] ?? [];
-    const onclick = () => this.#submit(name, parameters);
+    const read = () => ({ action_type: name, ...Object.fromEntries(parameters.flatMap(readParameter)) });
+    const onclick = () => this.#run(() => this.#act(read()));
     return el(
       index === 0 ? "button.primary" : "button",
       { type: "button", title: description, "aria-keyshortcuts": announced, onclick },
@@ -63,13 +70,13 @@ export class ActionForm {
     return this.#fields.get(key);
   }
 
-  async #submit(action_type, parameters) {
+  async #run(work) {
     if (this.node.ariaBusy) return;
     this.node.ariaBusy = "true";
     fill(this.#problem);
     for (const { input } of this.#fields.values()) input.ariaInvalid = null;
     try {
-      await this.#act({ action_type, ...Object.fromEntries(parameters.flatMap(readParameter)) });
+      await work();
     } catch (error) {
       fill(this.#problem, failure(error));
     } finally {

@@ -22,12 +22,14 @@ export function counterexample(find) {
 }
 
 function view({ setup_sql, row_count, tables, expected, actual, missing, extra }) {
-  const filled = tables.filter(({ result }) => result.row_count > 0 || result.error != null);
+  const isEmpty = ({ result }) => result.row_count === 0 && result.error == null;
+  const [empty, filled] = [tables.filter(isEmpty), tables.filter((table) => !isEmpty(table))];
   const script = sqlBlock(setup_sql);
   const size = tables.length ? `this database of ${counted(row_count, "row")}` : "this database";
   return [
     el("p", {}, `On ${size}, ${difference(expected, actual, missing, extra)}.`),
     tables.length ? el("div.given", {}, filled.map(givenTable)) : script,
+    empty.length > 0 && el("p.muted.small", {}, `Empty: ${empty.map(({ name }) => name).join(", ")}`),
     el(
       "div.sides",
       {},

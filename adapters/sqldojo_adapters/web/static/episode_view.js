@@ -9,6 +9,7 @@ import { counted, packName, points, signedPoints, taskName } from "./words.js";
 
 export class EpisodeView {
   #stats = el("dl.stats");
+  #buttons = el("div");
   #controls = el("div");
   #tabs = el("div.tabs", { role: "tablist", "aria-label": "Steps" });
   #panel = el("div.panel", { id: "step-panel", role: "tabpanel", tabindex: 0 });
@@ -19,10 +20,11 @@ export class EpisodeView {
   #first;
   #explain;
 
-  /** `explain` fetches a step's counterexample. `controls` stay until the episode ends. */
+  /** `explain` fetches a step's counterexample. `controls` and `buttons` stay until the episode ends. */
   constructor({ task, difficulty, rules, observation, controls, buttons, warning, footer, explain }) {
     this.#first = observation;
     this.#explain = explain;
+    fill(this.#buttons, buttons);
     fill(this.#controls, controls);
     arrowKeys(this.#tabs, "button", ["ArrowLeft", "ArrowRight"], (tab) => tab.click());
     const heading = el(
@@ -30,7 +32,7 @@ export class EpisodeView {
       {},
       el("h2", {}, el("span.muted", {}, `${packName(task)}/`), el("wbr"), taskName(task)),
       difficulty && el("span.chip", { "data-difficulty": difficulty }, difficulty),
-      el("div.status", {}, this.#stats, buttons),
+      el("div.status", {}, this.#stats, this.#buttons),
     );
     const top = el(
       "section.brief",
@@ -94,18 +96,31 @@ export class EpisodeView {
     const cause = forfeited ? " The policy gave no usable action." : "";
     const detail = error ?? `Score ${points(score)} after ${counted(step_count, "step")}.${cause}`;
     this.#ending = el(`section.ending.${tone}`, { "aria-label": `${title}. ${detail}`, tabindex: -1 });
-    const wrong = [...this.#steps.values()].findLast(({ step }) => this.#canExplain(step));
-    const showWhy = () => {
-      this.select(wrong.step.number);
-      wrong.tab.focus();
-    };
-    this.#whyButton = wrong && button(`Why was step ${wrong.step.number} wrong?`, showWhy);
+    const wrong = this.#lastWrong();
+    this.#whyButton = wrong && button(`Why was step ${wrong.step.number} wrong?`, () => this.showWhy());
+    this.#buttons.remove();
     const words = el("div", {}, el("h3", {}, title), el("p", {}, detail));
     fill(this.#controls, fill(this.#ending, words, el("div.buttons", {}, this.#whyButton, buttons)));
   }
 
+  /** Opens the counterexample to the last wrong query. */
+  showWhy() {
+    const { step, tab } = this.#lastWrong();
+    this.select(step.number);
+    tab.focus();
+  }
+
+  /** Scrolls just enough to show how the open step went, which on a small screen lies below the editor. */
+  reveal() {
+    this.#panel.querySelector(".feedback").scrollIntoView({ block: "nearest" });
+  }
+
   focus() {
     this.#ending?.focus();
+  }
+
+  #lastWrong() {
+    return [...this.#steps.values()].findLast(({ step }) => this.#canExplain(step));
   }
 
   #canExplain(step) {

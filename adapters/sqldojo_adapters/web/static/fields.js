@@ -60,7 +60,7 @@ function typed(input, initial, convert) {
 
 function integer(text) {
   if (!/^\s*[+-]?\d+\s*$/.test(text)) throw new Error("must be a whole number");
-  return BigInt(text);
+  return Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text);
 }
 
 function number(text) {

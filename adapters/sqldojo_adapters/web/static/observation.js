@@ -22,7 +22,7 @@ export const startingQuery = (observation) => text(observation.broken_query) ?? 
 export function notes({ observation, grade, result }) {
   return {
     feedback: text(observation?.feedback) ?? (result?.error == null ? grade?.reason : null),
-    hint: text(observation?.hint),
+    hint: grade?.correct ? null : text(observation?.hint),
     error: result?.error ?? text(observation?.error_message),
   };
 }
@@ -31,12 +31,19 @@ export function notes({ observation, grade, result }) {
 export function brief(observation, howToPlay) {
   const name = QUESTIONS.find((name) => text(observation?.[name]));
   const feedback = text(observation?.feedback);
-  const placed = [name, feedback && "feedback", ...IN_HEADING];
+  const broken = text(observation?.broken_query);
+  const placed = [name, feedback && "feedback", broken && "broken_query", ...IN_HEADING];
   const rest = Object.entries(observation ?? {}).filter(
     ([key, value]) => !placed.includes(key) && (value || !isCounter(key)),
   );
   const guidance = [howToPlay, feedback].filter(Boolean).join(" ");
-  return [name && el("p.question", {}, observation[name]), list(rest), guidance && el("p.muted.small", {}, guidance)];
+  return [
+    name && el("p.question", {}, observation[name]),
+    list(rest),
+    guidance && el("p.muted.small", {}, guidance),
+    // Folded, since the editor starts with it.
+    broken && disclosure("Broken query", sqlBlock(broken)),
+  ];
 }
 
 /** What a step's observation adds to the first one and to the step's own result and grade. */
@@ -44,6 +51,7 @@ export function news({ observation, grade, result }, first) {
   const isShown = (name, value) =>
     IN_HEADING.includes(name) ||
     (NOTES.includes(name) && text(value)) ||
+    (name === "hints_used" && text(observation.hint)) ||
     (IN_GRADE.includes(name) && grade) ||
     (name === "query_result" && result) ||
     stringify(value) === stringify(first?.[name]);

@@ -35,7 +35,7 @@ export function stepView(step, { first, showAction, explanation }) {
     error && el("p.notice.warn.mono", {}, error),
     hint && el("p.notice.hint", {}, el("b", {}, "Hint "), hint),
     grade?.weak && el("p.notice.warn", {}, "No useful hidden database could be made, so this verdict is weak."),
-    grade && scoreParts(grade),
+    grade && (!error || grade.score > 0) && scoreParts(grade),
     news(step, first),
     explanation,
     table && [explanation && el("h3", {}, "On the visible database"), table],
