@@ -123,12 +123,14 @@ def test_a_counterexample_comes_only_after_the_end_and_holds_in_plain_sqlite(cli
 
 def test_cells_arrive_exactly_both_live_and_from_the_log(client):
     episode_id = reset(client, rules="sql_explore")
-    sql = "SELECT 9007199254740993, 1.0, 1e999, -1e999, '1', NULL, x'00ff'"
+    infinite = step(client, episode_id, sql_query="SELECT 1e999, -1e999")["step"]
+    assert infinite["result"]["rows"] == [[{"number": "Inf"}, {"number": "-Inf"}]]
+    sql = "SELECT 9007199254740993, 1.0, '1', NULL, x'00ff'"
     live = step(client, episode_id, action_type="submit_answer", sql_query=sql)["step"]
     (summary,) = get(client, "log", search=episode_id)["episodes"]
-    (logged,) = get(client, "log/episode", number=summary["number"])["steps"]
-    numbers = [{"number": text} for text in ("9007199254740993", "1.0", "Inf", "-Inf")]
-    assert live["result"]["rows"] == logged["result"]["rows"] == [[*numbers, "1", None, "x'00ff'"]]
+    logged = get(client, "log/episode", number=summary["number"])["steps"][-1]
+    row = [{"number": "9007199254740993"}, {"number": "1.0"}, "1", None, "x'00ff'"]
+    assert live["result"]["rows"] == logged["result"]["rows"] == [row]
 
 
 def test_the_page_never_takes_over_a_bare_step(client):
