@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from anyio import to_thread
@@ -12,12 +12,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from sqldojo import Counterexample, InvalidRequest, NotFound
-from sqldojo_adapters.log import LogReader, read_log
 from sqldojo_adapters.protocol.host import Host
 from sqldojo_adapters.protocol.messages import convert, encode, read_json
 from sqldojo_adapters.web.files import HEADERS
 from sqldojo_adapters.web.listing import PAGE_SIZE, Listing, Search, TaskQuery
 from sqldojo_adapters.web.views import view_counterexample, view_step, view_table
+
+if TYPE_CHECKING:
+    from sqldojo_adapters.log import LogReader
 
 Q = TypeVar("Q", bound=Struct)
 
@@ -151,9 +153,12 @@ class Api:
     async def _view(self, found: Counterexample | None) -> object:
         return found and await view_counterexample(self._host.dojo.kernel.judge, found)
 
-    def _read_log(self) -> AbstractAsyncContextManager[LogReader]:
+    def _read_log(self) -> AbstractAsyncContextManager["LogReader"]:
         if self._host.log_path is None:
             raise NotFound("This server keeps no episode log. Start it with --log FILE.")
+        # Imported here, so that a server without a log does not hold its libraries.
+        from sqldojo_adapters.log import read_log
+
         return read_log(self._host.log_path)
 
 
