@@ -23,7 +23,7 @@ def task(name, **fields):
 def registry():
     zoo = [
         task("lion", difficulty="hard", group="cats", split="train"),
-        task("tiger", difficulty="hard", group="cats", split="test"),
+        task("tiger", difficulty="Hard", group="cats", split="test"),
         task("zebra", difficulty="mild", split="train", broken_query="SELECT 1", hints=["Stripes."]),
         task("shared", split="train"),
     ]
@@ -46,6 +46,8 @@ async def chosen(registry, seeds=range(60), **options):
         ({"task_id": "zoo/cats", "split": "test"}, {"tiger"}),
         ({"pack": "zoo"}, {"lion", "tiger", "zebra", "shared"}),
         ({"pack": "zoo", "difficulty": "hard", "split": "train"}, {"lion"}),
+        ({"pack": "zoo", "difficulty": "hard"}, {"lion", "tiger"}),
+        ({"task_id": "tiger", "difficulty": "hard"}, {"tiger"}),
         ({"difficulty": "mild"}, {"zebra"}),
         ({"pack": "zoo", "rules": "sql_tutor"}, {"zebra"}),
     ],
@@ -69,8 +71,8 @@ async def test_options_allow_exactly_these_tasks(registry, options, names):
         ({"task_id": "shared"}, "Use zoo/shared or farm/shared"),
         ({"task_id": "zoo/lion", "pack": "farm"}, "is not in the pack 'farm'"),
         ({"task_id": "lion", "split": "test"}, "has split 'train', not 'test'"),
-        ({"pack": "zoo", "difficulty": "HARD"}, "Did you mean 'hard'?"),
-        ({"pack": "zoo", "difficulty": "x"}, "Choose from: hard, mild."),
+        ({"pack": "zoo", "difficulty": "mlid"}, "Did you mean 'mild'?"),
+        ({"pack": "zoo", "difficulty": "x"}, "Choose from: hard, Hard, mild."),
         ({"split": "valid"}, "Did you mean 'validation'?"),
         ({"rules": "sql_tutr"}, "Did you mean 'sql_tutor'?"),
         ({"pack": "zoo", "split": "validation"}, "No task matches pack='zoo', split='validation'"),

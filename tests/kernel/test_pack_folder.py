@@ -108,6 +108,7 @@ def test_a_malformed_task_is_named_with_its_file_and_field(tmp_path, file, field
     ("file", "content", "words"),
     [
         ("tasks.jsonl", b'\n{"id": "cut", "ques', "tasks.jsonl, line 2: "),
+        ("tasks.jsonl", (json.dumps(record("a")) + "\r").encode() * 2, "end with LF or CRLF"),
         ("tasks.jsonl", b"[1]", "tasks.jsonl, line 1: Expected `object`"),
         ("tasks.jsonl", b'{"id": "caf\xe9"}', "tasks.jsonl, line 1: The line is not UTF-8"),
         ("tasks.jsonl", b'{"extra": {"a": ' + b"[" * 100_000, "tasks.jsonl, line 1: "),

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sqldojo.episodes.pack import Pack, unknown_task
 from sqldojo.episodes.records import ResetOptions
 from sqldojo.episodes.registry import Registry
-from sqldojo.episodes.task import SPLITS, Task
+from sqldojo.episodes.task import SPLITS, Task, same_label
 from sqldojo.errors import InvalidRequest, NotFound
 from sqldojo.sandbox.recent import Recent
 
@@ -72,7 +72,7 @@ class Catalog:
             groups = {f"{info.id.partition('/')[0]}/{info.group}" for info in infos if info.group}
             return unknown_task(filters.task_id, packs, sorted(groups))
         difficulties = dict.fromkeys(info.difficulty for info in infos if info.difficulty)
-        if filters.difficulty and filters.difficulty not in difficulties:
+        if filters.difficulty and not any(same_label(filters.difficulty, known) for known in difficulties):
             return NotFound.among("difficulty", filters.difficulty, difficulties)
         given = ", ".join(
             f"{key}={value!r}" for key in filters.__struct_fields__ if (value := getattr(filters, key))
@@ -87,5 +87,5 @@ class Catalog:
 def _check_filters(task: Task, filters: ResetOptions) -> None:
     for field in ("difficulty", "split"):
         wanted, actual = getattr(filters, field), getattr(task, field)
-        if wanted not in (None, actual):
+        if not same_label(wanted, actual):
             raise InvalidRequest(f"The task {task.id!r} has {field} {actual!r}, not {wanted!r}.")

@@ -10,7 +10,7 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sqldojo.episodes.task import SPLITS, Split, Task, TaskInfo, reference_key, split_by_key
+from sqldojo.episodes.task import SPLITS, Split, Task, TaskInfo, reference_key, same_label, split_by_key
 from sqldojo.errors import NotFound, PackError
 from sqldojo.sandbox.database import Database
 from sqldojo.spelling import NameIndex, nearest
@@ -153,7 +153,7 @@ class Pack:
             entry.info
             for entry in self._entries
             if required <= entry.filled
-            and difficulty in (None, entry.info.difficulty)
+            and same_label(difficulty, entry.info.difficulty)
             and split in (None, entry.info.split)
             and group in (None, entry.info.group)
         ]

@@ -27,6 +27,11 @@ def split_by_key(key: int) -> Split:
     return "test" if tenth == 0 else "validation" if tenth == 1 else "train"
 
 
+def same_label(wanted: str | None, actual: str | None) -> bool:
+    """Whether a filter lets a label through. People type `Easy` on one task and `easy` on the next."""
+    return wanted is None or (actual is not None and wanted.strip().casefold() == actual.strip().casefold())
+
+
 class Task(Struct, frozen=True, kw_only=True):
     """A question about a database, and its answer. docs/packs.md describes each field."""
 

@@ -107,6 +107,8 @@ def describe_fault(error: Exception, struct: type[Struct]) -> str:
     message = str(error)
     if isinstance(error, UnicodeError) or message.startswith("Invalid UTF-8"):
         return "The line is not UTF-8. Save the file as UTF-8."
+    if message.startswith("JSON is malformed"):
+        return f"{message}. Each line must be one JSON object, and end with LF or CRLF"
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message):
         meant = nearest(unknown[1], struct.__struct_fields__)
         return f"`{unknown[1]:.200}` is not a field" + (f". Did you mean `{meant}`?" if meant else "")
