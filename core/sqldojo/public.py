@@ -32,6 +32,7 @@ from sqldojo.errors import (
 from sqldojo.judging.judge import Judge
 from sqldojo.judging.schema import Column, ForeignKey, Schema, Table
 from sqldojo.judging.verdicts import (
+    BUG_KINDS,
     GENERATOR_VERSION,
     Comparison,
     Counterexample,
@@ -47,6 +48,7 @@ from sqldojo.sandbox.results import QueryResult, RawText, show_cell
 from sqldojo.sandbox.statement import quote_name, quote_value
 
 __all__ = [
+    "BUG_KINDS",
     "DEFAULT_GRADER",
     "GENERATOR_VERSION",
     "MANIFEST_NAME",

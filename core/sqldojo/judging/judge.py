@@ -1,9 +1,10 @@
 """The async face of judging. All of the work happens in the worker pool."""
 
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from msgspec import msgpack
 from platformdirs import user_cache_dir
 
 from sqldojo.errors import GradingError
@@ -23,6 +24,9 @@ _OUT_OF_CPU = (
 )
 
 _decode_comparison = wire.decoder(Comparison).decode
+_decode_counterexample: Callable[[bytes], Counterexample | None] = msgpack.Decoder(
+    Counterexample | None
+).decode
 _decode_result = wire.decoder(QueryResult).decode
 
 
@@ -100,7 +104,7 @@ class Judge:
             reply = await self._ask(requests.Explain(problem, candidate), problem, slow=True)
         except OutOfCpuTime:
             return None
-        return wire.decoder(list[Counterexample]).decode(reply).pop() if reply else None
+        return _decode_counterexample(reply)
 
     async def inspect(self, problem: Problem) -> Inspection:
         return wire.decoder(Inspection).decode(await self._ask(requests.Inspect(problem), problem, slow=True))

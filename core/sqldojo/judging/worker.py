@@ -1,76 +1,131 @@
-"""The program that a worker process runs: `python -m sqldojo.judging.worker LANE PARENT_ID CACHE_DIR`."""
+"""The program that a worker process runs: `python -m sqldojo.judging.worker LANE PARENT_ID CACHE_DIR`.
+
+Modules that need sqlglot are imported where they are used, so that a worker starts without it.
+"""
 
 import sys
-from collections import Counter
+from pathlib import Path
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from sqldojo.errors import GradingError
 from sqldojo.judging import requests
-from sqldojo.judging.introspection import read_schema
+from sqldojo.judging.comparing import compare
 from sqldojo.judging.results.naming import explicit_names
-from sqldojo.judging.verdicts import Comparison, Degrees
+from sqldojo.judging.schema import Schema
+from sqldojo.judging.shelf import Shelf, reference_statement
+from sqldojo.judging.verdicts import Counterexample, Inspection, Mutant, Problem
 from sqldojo.sandbox import limits, wire
-from sqldojo.sandbox.determinism import FrozenClock
-from sqldojo.sandbox.failures import QueryFailed
+from sqldojo.sandbox.failures import OverLimit, QueryFailed
 from sqldojo.sandbox.lifeline import Alarm
-from sqldojo.sandbox.opening import OpenDatabase
+from sqldojo.sandbox.meter import Meter
 from sqldojo.sandbox.results import QueryResult, shorten_cells
 from sqldojo.sandbox.serving import serve
 from sqldojo.sandbox.statement import single_select
 
+_decode = msgpack.Decoder(requests.Request).decode
 
-def make_handler(meter):
-    clock, opened = FrozenClock("frozen"), {}
 
-    def engine_for(database):
-        if database not in opened:
-            opened[database] = OpenDatabase(database, meter, clock)
-        return opened[database].engine
+class Handler:
+    def __init__(self, meter: Meter, cache_folder: Path) -> None:
+        self._meter = meter
+        self._shelf = Shelf(meter, cache_folder)
 
-    def query(database, sql, trusted, pragma=False):
-        engine = engine_for(database)
-        try:
-            with meter.spending(limits.CANDIDATE, Alarm.CANDIDATE):
-                rows = engine.run(single_select(sql, 20_000, allow_pragma=pragma))
-        except QueryFailed as error:
-            if trusted:
-                raise GradingError(f"The reference fails: {error}") from None
-            return QueryResult(error=str(error))
-        return QueryResult(engine.columns, rows, len(rows))
+    def __call__(self, payload: bytes) -> bytes:
+        return wire.encode(self.answer(_decode(payload)))
 
-    def cut(result, count):
-        return QueryResult(result.columns, shorten_cells(result.rows[:count]), result.row_count, result.error)
+    def answer(self, request: requests.Request) -> object:
+        match request:
+            case requests.Compare():
+                visible = self._shelf.open(request.problem.database)
+                prepared = self._shelf.prepared(request.problem, visible)
+                return compare(visible, prepared, request.candidate, request.preview_rows, request.degrees)
+            case requests.Query():
+                return self._query(request)
+            case requests.ReadSchema():
+                return self._schema(request)
+            case requests.NameColumns():
+                return self._column_names(request.problem)
+            case requests.Explain():
+                return self._explain(request.problem, request.candidate)
+            case requests.Inspect():
+                return self._inspect(request.problem)
+            case requests.Mutate():
+                return self._mutants(request.problem)
+            case requests.DumpHidden():
+                return self._hidden_scripts(request.problem)
 
-    def answer(request):
-        if isinstance(request, requests.ReadSchema):
-            return read_schema(engine_for(request.database))
-        if isinstance(request, requests.Query):
-            result = query(request.database, request.sql, request.trusted, True)
-            return result if request.preview_rows is None else cut(result, request.preview_rows)
-        database, reference = request.problem.database, request.problem.references[0]
-        expected = query(database, reference, True)
-        names = [name for name in explicit_names(engine_for(database), reference) if name]
-        if isinstance(request, requests.NameColumns):
-            return names
-        if not isinstance(request, requests.Compare):
-            raise GradingError("Hidden databases are not built yet.")
-        actual = query(database, request.candidate, False)
-        if actual.error:
-            return Comparison("error", actual.error, actual, Degrees(0, 0, 0))
-        arrange = list if "order by" in reference.lower() else Counter
-        correct = arrange(actual.rows) == arrange(expected.rows)
-        degrees = Degrees(
-            float(set(names) <= set(actual.columns)),
-            (actual.row_count == expected.row_count and 1.0) or 0.0,
-            float(correct),
-        )
-        reason = "Correct." if correct else "The result is wrong."
-        return Comparison(None if correct else "values", reason, cut(actual, request.preview_rows), degrees)
+    def _query(self, request: requests.Query) -> QueryResult:
+        visible = self._shelf.open(request.database)
+        if request.trusted:
+            rows, _ = visible.run_reference(reference_statement(request.sql))
+        else:
+            with self._meter.spending(limits.CANDIDATE.for_size(visible.size), Alarm.CANDIDATE):
+                try:
+                    rows = visible.engine.run(
+                        single_select(request.sql, limits.MAX_SQL_CHARACTERS, allow_pragma=True)
+                    )
+                except QueryFailed as error:
+                    return QueryResult(error=str(error))
+        shown = rows if request.preview_rows is None else shorten_cells(rows[: request.preview_rows])
+        return QueryResult(visible.engine.columns, shown, len(rows))
 
-    decode = msgpack.Decoder(requests.Request).decode
-    return lambda payload: wire.encode(answer(decode(payload)))
+    def _schema(self, request: requests.ReadSchema) -> Schema:
+        visible = self._shelf.open(request.database)
+        with self._meter.spending(limits.REFERENCE.for_size(visible.size), whole=True):
+            return visible.schema
+
+    def _column_names(self, problem: Problem) -> list[str]:
+        visible, statement = self._shelf.open(problem.database), reference_statement(problem.references[0])
+        with self._meter.spending(limits.REFERENCE):
+            try:
+                visible.engine.prepare(statement)
+            except QueryFailed as error:
+                raise GradingError(f"The reference fails on {problem.database}: {error}") from None
+        return [name for name in explicit_names(visible.engine, statement) if name is not None]
+
+    def _explain(self, problem: Problem, candidate: str) -> Counterexample | None:
+        from sqldojo.judging.explaining import explain
+
+        visible = self._shelf.open(problem.database)
+        prepared = self._shelf.prepared(problem, visible)
+        key = prepared.keys[0]
+        study = self._shelf.study(problem, visible, key.reference.statement)
+        budget = replace(prepared.budget, cpu_seconds=prepared.budget.cpu_seconds + limits.EXPLAINING_SECONDS)
+        with self._meter.spending(budget, Alarm.CANDIDATE):
+            try:
+                return explain(study, key, single_select(candidate, limits.MAX_SQL_CHARACTERS))
+            except OverLimit:
+                return None
+
+    def _inspect(self, problem: Problem) -> Inspection:
+        from sqldojo.judging.inspecting import inspect
+
+        visible = self._shelf.open(problem.database)
+        prepared = self._shelf.prepared(problem, visible)
+        study = self._shelf.study(problem, visible, prepared.keys[0].reference.statement)
+        with self._meter.spending(replace(prepared.budget, cpu_seconds=100 * prepared.budget.cpu_seconds)):
+            return inspect(study, prepared.keys[0])
+
+    def _mutants(self, problem: Problem) -> list[Mutant]:
+        from sqldojo.judging.analysis.syntax import present
+
+        visible = self._shelf.open(problem.database)
+        study = self._shelf.study(problem, visible, reference_statement(problem.references[0]))
+        with self._meter.spending(limits.GENERATION, whole=True):
+            mutants = study.mutants(with_shortcuts=False)
+            return [replace(mutant, sql=sql) for mutant in mutants if (sql := present(mutant.sql))]
+
+    def _hidden_scripts(self, problem: Problem) -> list[str]:
+        from sqldojo.judging.hidden.scripts import hidden_scripts
+
+        visible = self._shelf.open(problem.database)
+        key = self._shelf.prepared(problem, visible).keys[0]
+        with self._meter.spending(limits.GENERATION, whole=True):
+            return hidden_scripts(visible, key.carousel, key.suite) if key.carousel else []
 
 
 if __name__ == "__main__":
-    serve(make_handler, quick=sys.argv[1] == "quick", parent_id=int(sys.argv[2]))
+    lane, parent_id, cache_folder = sys.argv[1:]
+    serve(lambda meter: Handler(meter, Path(cache_folder)), quick=lane == "quick", parent_id=int(parent_id))

@@ -15,9 +15,6 @@ from sqldojo.sandbox.engine import Engine
 from sqldojo.sandbox.meter import Meter
 from sqldojo.sandbox.results import Row
 
-# Holds every mutant of a reference while its hidden databases are chosen.
-_PREPARED_STATEMENTS = 160
-
 # The smallest that SQLite allows, since every table and index takes at least a page.
 PAGE_BYTES = 512
 
@@ -80,7 +77,7 @@ class Carousel:
     def __init__(self, empty: Image, meter: Meter, files: SwappingFiles) -> None:
         self._file = files.next_file = _SwappedFile(empty)
         self._connection = apsw.Connection(
-            "hidden", flags=apsw.SQLITE_OPEN_READONLY, vfs=files.name, statementcachesize=_PREPARED_STATEMENTS
+            "hidden", flags=apsw.SQLITE_OPEN_READONLY, vfs=files.name, statementcachesize=1
         )
         self.engine = Engine(self._connection, meter)
         self._connection.execute("SELECT count(*) FROM sqlite_schema").fetchall()
@@ -90,6 +87,10 @@ class Carousel:
             self._file.image = image
             # With no statement running, this empties the page cache.
             self._connection.release_memory()
+
+    def forget_statement(self) -> None:
+        """The last statement stays prepared, which a large one must not."""
+        self.engine.rerun("SELECT 1", 1)
 
     def run(self, image: Image, statement: str, width: int, *, reuse: bool = True) -> list[Row]:
         self.turn_to(image)

@@ -1,5 +1,7 @@
 """Every limit on a query. docs/sandbox.md states them for users."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 KB = 1000
@@ -60,6 +62,17 @@ class Cost(Struct, frozen=True):
     rows: int
     result_bytes: int
 
+    @classmethod
+    def total(cls, costs: Sequence["Cost"]) -> "Cost":
+        """Of queries that run one after another."""
+        return cls(
+            steps=sum(cost.steps for cost in costs),
+            cpu_seconds=sum(cost.cpu_seconds for cost in costs),
+            heap_bytes=max(cost.heap_bytes for cost in costs),
+            rows=max(cost.rows for cost in costs),
+            result_bytes=max(cost.result_bytes for cost in costs),
+        )
+
 
 CANDIDATE = Budget(
     steps=25_000_000, cpu_seconds=1.5, heap_bytes=64 * MB, value_bytes=MB, rows=100_000, result_bytes=16 * MB
@@ -72,6 +85,16 @@ REFERENCE = Budget(
     rows=1_000_000,
     result_bytes=128 * MB,
 )
+# For making hidden databases. Steps are allowed afresh for each query.
+GENERATION = Budget(
+    steps=250_000_000,
+    cpu_seconds=60,
+    heap_bytes=96 * MB,
+    value_bytes=128 * KB,
+    rows=50_000,
+    result_bytes=32 * MB,
+)
+EXPLAINING_SECONDS = 5
 
 # The quick lane gives no verdict on limits: whatever exceeds this runs again in the slow lane.
 # Values are small here because one function call on a large value cannot be interrupted.

@@ -72,6 +72,11 @@ class Meter:
     def exceeded(self, message: str) -> BaseException:
         return TooSlowForLane() if self._sliced else OverLimit(message)
 
+    @property
+    def heap_growth(self) -> int:
+        """What the open block has allocated and not yet freed."""
+        return apsw.memory_used() - self._heap_before
+
     def cost(self) -> Cost:
         """What the open block has spent so far."""
         return Cost(

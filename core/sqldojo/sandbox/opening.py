@@ -59,7 +59,7 @@ class OpenDatabase:
         self.database = database
         self.stamp = stamp_of(database)
         self._meter = meter
-        self._clock = clock
+        self.clock = clock
         self._script = database.script
         try:
             connection = self._connect()
@@ -108,7 +108,7 @@ class OpenDatabase:
                     f"it is no SQLite file, and a script may have {limits.MAX_SCRIPT_BYTES:,} bytes"
                 )
             self._script = path.read_text(encoding="utf-8-sig")
-        connection = apsw.Connection(":memory:", vfs=self._clock.name, statementcachesize=0)
+        connection = apsw.Connection(":memory:", vfs=self.clock.name, statementcachesize=0)
         if image := self._run_script(self._script or ""):
             connection.deserialize("main", image)
         return connection
@@ -117,7 +117,7 @@ class OpenDatabase:
         # Without `immutable`, even a reader of a WAL database leaves files beside it.
         uri = path.as_uri() + ("?mode=ro" if _has_journal(path) else "?immutable=1")
         flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-        connection = apsw.Connection(uri, flags=flags, vfs=self._clock.name, statementcachesize=0)
+        connection = apsw.Connection(uri, flags=flags, vfs=self.clock.name, statementcachesize=0)
         connection.set_busy_timeout(5000)
         return connection
 
@@ -126,7 +126,7 @@ class OpenDatabase:
         if "\0" in script:
             raise OSError("it is neither a SQLite file nor a SQL script in UTF-8")
         budget = _QUICK_SET_UP if self._meter.quick else _SET_UP
-        with closing(apsw.Connection(":memory:", vfs=self._clock.name, statementcachesize=0)) as connection:
+        with closing(apsw.Connection(":memory:", vfs=self.clock.name, statementcachesize=0)) as connection:
             engine = Engine(connection, self._meter)
             connection.limit(apsw.SQLITE_LIMIT_VDBE_OP, 1 << 30)
             connection.authorizer = allow_set_up

@@ -14,7 +14,11 @@ def replacing(node: Node, new: Node | str) -> Edit:
     assert parent is not None and key is not None
     new = raw(new) if isinstance(new, str) else new
     current = parent.args[key]
-    return parent, key, [new if item is node else item for item in current] if isinstance(current, list) else new
+    return (
+        parent,
+        key,
+        [new if item is node else item for item in current] if isinstance(current, list) else new,
+    )
 
 
 @contextmanager

@@ -7,7 +7,16 @@ from sqlglot import exp
 from sqldojo.judging.analysis import chance
 from sqldojo.judging.analysis.editing import Edit, replacing, text_with
 from sqldojo.judging.analysis.scopes import Resolved, Scope
-from sqldojo.judging.analysis.syntax import Node, first_argument, function_name, is_aggregate, own_nodes, raw, text, whole_number
+from sqldojo.judging.analysis.syntax import (
+    Node,
+    first_argument,
+    function_name,
+    is_aggregate,
+    own_nodes,
+    raw,
+    text,
+    whole_number,
+)
 from sqldojo.judging.results.probe import Freedom, Probe
 from sqldojo.judging.results.watchers import LOOKAHEAD
 
@@ -43,7 +52,9 @@ class _Writer:
         if not offset_sql.isdigit():
             offset_sql = f"{text(root.args['with_']) if root.args.get('with_') else ''} SELECT {offset_sql}"
         freedoms = tuple(freedom for freedom, _ in self._freedoms)
-        return Probe("" if sql == plain else sql, len(keys), freedoms, limited, offset_sql, distinct and bool(keys))
+        return Probe(
+            "" if sql == plain else sql, len(keys), freedoms, limited, offset_sql, distinct and bool(keys)
+        )
 
     def _keys(self, query: Node) -> list[str]:
         """The sort keys, written so that values which tie under their collation come out equal."""
@@ -71,11 +82,15 @@ class _Writer:
         for select in _members(query):
             for index, output in enumerate(self._resolved.outputs(select)):
                 spelt = text(output.expression.unalias()).lower() if output.expression else ""
-                if spelt == text(term).lower() or (isinstance(term, exp.Column) and output.name.lower() == term.name.lower()):
+                if spelt == text(term).lower() or (
+                    isinstance(term, exp.Column) and output.name.lower() == term.name.lower()
+                ):
                     return index
         raise LookupError(text(term))
 
-    def _with_extras(self, query: Node, extras: list[str], edits: Iterator[Edit], *, keep_limit: bool = False) -> str:
+    def _with_extras(
+        self, query: Node, extras: list[str], edits: Iterator[Edit], *, keep_limit: bool = False
+    ) -> str:
         def all_edits() -> Iterator[Edit]:
             yield from edits
             if not keep_limit:
@@ -89,7 +104,9 @@ class _Writer:
             return sql
         # A LIMIT makes SQLite keep the subquery's order.
         columns = ", ".join(f"c{index}" for index in range(len(self._resolved.outputs(query))))
-        return f"WITH sqldojo_all({columns}) AS ({sql} LIMIT -1) SELECT *, {', '.join(extras)} FROM sqldojo_all"
+        return (
+            f"WITH sqldojo_all({columns}) AS ({sql} LIMIT -1) SELECT *, {', '.join(extras)} FROM sqldojo_all"
+        )
 
     def _free_columns(self, scope: Scope) -> None:
         """Chance in the outermost SELECT list touches single cells, which can be left open one by one."""
@@ -106,10 +123,16 @@ class _Writer:
                 continue
             found = list(self._freedoms_of(index, node, scope, grouping))
             self._freedoms += found
-            if not any(node is key for key in sorts_by) or all(freedom.kind == "rounding" for freedom, _ in found):
-                self._handled.update(id(part) for part in own_nodes(node) if part is node or function_name(part) != "round")
+            if not any(node is key for key in sorts_by) or all(
+                freedom.kind == "rounding" for freedom, _ in found
+            ):
+                self._handled.update(
+                    id(part) for part in own_nodes(node) if part is node or function_name(part) != "round"
+                )
 
-    def _freedoms_of(self, index: int, node: Node, scope: Scope, grouping: chance.Grouping) -> Iterator[tuple[Freedom, str]]:
+    def _freedoms_of(
+        self, index: int, node: Node, scope: Scope, grouping: chance.Grouping
+    ) -> Iterator[tuple[Freedom, str]]:
         parts = own_nodes(node)
         for window in chance.windows_in(node):
             if ties := chance.window_ties(window, scope):
@@ -140,7 +163,8 @@ class _Writer:
         width = len(self._resolved.outputs(query))
         limiter = query if query.args.get("limit") else self._limiting_reader(query)
         is_scalar = isinstance(holder, exp.Subquery) and not (
-            holder.arg_key == "query" or isinstance(holder.parent, exp.From | exp.Subquery)
+            holder.arg_key == "query"
+            or isinstance(holder.parent, exp.From | exp.Subquery)
             or (isinstance(holder.parent, exp.Join) and holder.arg_key == "this")
         )
         if not width or not (limiter or is_scalar) or isinstance(holder, exp.Exists) or _is_recursive(query):
@@ -181,18 +205,31 @@ class _Writer:
         for node in reversed(scope.nodes):
             if id(node) in self._handled:
                 continue
-            if isinstance(node, exp.Window) and node.arg_key != "windows" and (ties := chance.window_ties(node, scope)):
+            if (
+                isinstance(node, exp.Window)
+                and node.arg_key != "windows"
+                and (ties := chance.window_ties(node, scope))
+            ):
                 yield replacing(node, f"CASE WHEN sqldojo_chance({ties}) THEN {text(node)} END")
             elif any(node is call for call in roundings):
                 value, *digits = map(text, node.expressions)
-                yield node, "expressions", [raw(f"sqldojo_rounding({value}, {(*digits, 0)[0]})"), *map(raw, digits)]
+                yield (
+                    node,
+                    "expressions",
+                    [raw(f"sqldojo_rounding({value}, {(*digits, 0)[0]})"), *map(raw, digits)],
+                )
 
     def _watch_groups(self, scope: Scope) -> Iterator[Edit]:
         select = scope.select
         grouping = chance.Grouping(scope, self._resolved, collated=self._collated)
         having, order = select.args.get("having"), select.args.get("order")
         shown = [output.expression for output in scope.outputs if output.expression] + [order] * bool(order)
-        bare = [column for node in shown for column in grouping.bare_columns(node) if id(column) not in self._handled]
+        bare = [
+            column
+            for node in shown
+            for column in grouping.bare_columns(node)
+            if id(column) not in self._handled
+        ]
         deciding = grouping.bare_columns(having) if having else []
         signs = [grouping.varies(bare + deciding)] if bare or deciding else []
         for call in chance.unordered_lists(scope):
@@ -205,16 +242,24 @@ class _Writer:
 
 
 def _inherits_order(scope: Scope) -> bool:
-    return not scope.select.args.get("order") and not scope.is_grouped and chance.ordered_source(scope) is not None
+    return (
+        not scope.select.args.get("order")
+        and not scope.is_grouped
+        and chance.ordered_source(scope) is not None
+    )
 
 
 def _members(query: Node) -> list[Node]:
-    return _members(query.this) + _members(query.expression) if isinstance(query, exp.SetOperation) else [query]
+    return (
+        _members(query.this) + _members(query.expression) if isinstance(query, exp.SetOperation) else [query]
+    )
 
 
 def _is_recursive(query: Node) -> bool:
     cte = query.parent
-    return isinstance(cte, exp.CTE) and any(t.name.lower() == cte.alias.lower() for t in query.find_all(exp.Table))
+    return isinstance(cte, exp.CTE) and any(
+        t.name.lower() == cte.alias.lower() for t in query.find_all(exp.Table)
+    )
 
 
 def _separator(call: Node) -> str | None:

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from sqldojo.judging.analysis.syntax import Node, is_aggregate, own_nodes, parse
 from sqldojo.judging.schema import Schema, Table
-from sqldojo.sandbox.statement import quote_name, view_body
+from sqldojo.sandbox.statement import view_body
 
 _ROWID_NAMES = ("rowid", "oid", "_rowid_")
 _MAX_VIEWS = 20
@@ -36,9 +36,8 @@ class Output:
     expression: Node | None = None
 
     @property
-    def sql(self) -> str:
-        prefix = f"{quote_name(self.source.alias)}." if self.source and self.source.alias else ""
-        return prefix + quote_name(self.name)
+    def table_name(self) -> str:
+        return self.source.table.name if self.source and self.source.table else ""
 
 
 @dataclass(eq=False)
@@ -98,7 +97,9 @@ class Resolved:
         found = self.origin(start)
         return found if isinstance(found, Output) else None
 
-    def _visit(self, query: Node, parent: Scope | None, ctes: dict[str, exp.CTE], *, in_view: bool) -> list[Output]:
+    def _visit(
+        self, query: Node, parent: Scope | None, ctes: dict[str, exp.CTE], *, in_view: bool
+    ) -> list[Output]:
         query = query.unnest()
         if with_clause := query.args.get("with_"):
             ctes = ctes | {cte.alias.lower(): cte for cte in with_clause.expressions}
@@ -134,7 +135,9 @@ class Resolved:
         for node in own_nodes(select):
             if isinstance(node, exp.Column) and not node.is_star:
                 self._resolve(node, scope)
-            elif isinstance(node, exp.Query) and node is not select and not any(node is item for item in read):
+            elif (
+                isinstance(node, exp.Query) and node is not select and not any(node is item for item in read)
+            ):
                 self._visit(node, scope, ctes, in_view=scope.in_view)
         return scope.outputs
 
@@ -158,7 +161,9 @@ class Resolved:
             inner = self._visit(node, scope.parent, ctes, in_view=scope.in_view)
         names = names or [output.name for output in inner]
         expressions = [output.expression for output in inner] + [None] * len(names)
-        source.outputs = [Output(name, source, behind) for name, behind in zip(names, expressions, strict=False)]
+        source.outputs = [
+            Output(name, source, behind) for name, behind in zip(names, expressions, strict=False)
+        ]
         return source
 
     def _project(self, projection: Node, scope: Scope) -> list[Output]:
@@ -178,7 +183,12 @@ class Resolved:
     def _resolve(self, column: exp.Column, scope: Scope) -> None:
         name, alias = column.name.lower(), column.table.lower()
         aliased = None if alias else _alias_in(scope, name, column)
-        found = aliased if isinstance(column.parent, exp.Ordered) and column.parent.parent is scope.select.args.get("order") else None
+        found = (
+            aliased
+            if isinstance(column.parent, exp.Ordered)
+            and column.parent.parent is scope.select.args.get("order")
+            else None
+        )
         level: Scope | None = scope
         all_known = True
         while level and not found:
@@ -204,4 +214,6 @@ def _alias_in(scope: Scope, name: str, column: Node) -> Output | None:
         top = top.parent
     if top.arg_key == "expressions":
         return None
-    return next((o for o in scope.outputs if isinstance(o.expression, exp.Alias) and o.name.lower() == name), None)
+    return next(
+        (o for o in scope.outputs if isinstance(o.expression, exp.Alias) and o.name.lower() == name), None
+    )

@@ -14,8 +14,7 @@ _DIALECT = SQLite()
 _MARK = "sqldojo_as_written_"
 _ALSO_OPERATORS = frozenset({"like", "glob", "match", "regexp"})
 AGGREGATES = frozenset(
-    "avg count group_concat json_group_array json_group_object jsonb_group_array jsonb_group_object max median "
-    "min percentile percentile_cont percentile_disc string_agg sum total".split()
+    ["avg", "count", "group_concat", "json_group_array", "json_group_object", "jsonb_group_array", "jsonb_group_object", "max", "median", "min", "percentile", "percentile_cont", "percentile_disc", "string_agg", "sum", "total"]
 )
 COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE)
 
@@ -88,7 +87,14 @@ def present(statement: str) -> str | None:
     tree = parse(statement)
     if tree is None:
         return None
-    for node in tree.find_all(exp.Not):
+    for frame in tree.find_all(exp.WindowSpec):
+        frame.args.update({key: word.upper() for key, word in frame.args.items() if isinstance(word, str)})
+    for join in tree.find_all(exp.Join):
+        # sqlglot adds `ON TRUE` to a join that has no condition.
+        if join.args.get("on") == exp.true():
+            join.set("on", None)
+            join.set("kind", join.kind or (None if join.side else "INNER"))
+    for node in reversed(list(tree.find_all(exp.Not))):
         # sqlglot would write `NOT x IN ...`, so the word is moved behind the operand.
         inner = node.this
         if isinstance(inner, exp.Is):
@@ -127,7 +133,11 @@ def conjuncts(condition: Node | None) -> list[Node]:
 
 
 def whole_number(node: Node | None) -> int | None:
-    return int(node.name) if isinstance(node, exp.Literal) and not node.is_string and node.name.isdigit() else None
+    return (
+        int(node.name)
+        if isinstance(node, exp.Literal) and not node.is_string and node.name.isdigit()
+        else None
+    )
 
 
 def first_argument(call: Node) -> Node:

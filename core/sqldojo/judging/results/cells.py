@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from math import isclose
 
-from msgspec import Struct
-
 TOLERANCE = 1e-9
 # Past this a float cannot hold every whole number, so whole floats may differ by rounding alone.
 _EXACT_FLOATS = 2**53
@@ -36,12 +34,16 @@ def merge_close_numbers(values: Iterable[object]) -> dict[object, object]:
     return stand_ins
 
 
-class Loose(Struct, frozen=True, array_like=True):
+class Loose:
     """An expected value that the reference leaves open. With neither field, anything goes."""
 
-    one_of: tuple[object, ...] | None = None
-    joined_by: str | None = None
-    """The one option is a list with this separator, whose items may come in any order."""
+    # Not a dataclass, which msgspec would store as a plain mapping.
+    __slots__ = ("joined_by", "one_of")
+
+    def __init__(self, one_of: tuple[object, ...] | None = None, joined_by: str | None = None) -> None:
+        self.one_of = one_of
+        self.joined_by = joined_by
+        """The one option is a list with this separator, whose items may come in any order."""
 
     def admits(self, value: object) -> bool:
         if self.one_of is None:

@@ -53,6 +53,9 @@ class Expected(Struct, frozen=True, array_like=True, gc=False):
     def allows_count(self, count: int) -> bool:
         return count == len(self.rows) or bool(self._partitions(count))
 
+    def unordered(self) -> "Expected":
+        return Expected(self.rows, [Tie(self.pool(), (len(self.rows),))] if self.rows else [])
+
     def allows_in_any_order(self, rows: Sequence[Row]) -> bool:
         return self.allows_count(len(rows)) and drawn_from(rows, self.pool())
 
@@ -86,7 +89,11 @@ class Expected(Struct, frozen=True, array_like=True, gc=False):
             return [[count]] if self.ties and count in self.ties[0].sizes else []
         middle = [tie.sizes[0] for tie in self.ties[1:-1]]
         rest = count - sum(middle)
-        return [[first, *middle, rest - first] for first in self.ties[0].sizes if rest - first in self.ties[-1].sizes]
+        return [
+            [first, *middle, rest - first]
+            for first in self.ties[0].sizes
+            if rest - first in self.ties[-1].sizes
+        ]
 
 
 def project(rows: Sequence[Row], columns: Sequence[int]) -> list[Row]:

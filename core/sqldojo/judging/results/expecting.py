@@ -29,6 +29,9 @@ class Reference(Struct, frozen=True):
     """None if sqlglot could not read the statement."""
     ignore_duplicates: bool
 
+    def as_graded(self, rows: list[Row]) -> list[Row]:
+        return list(dict.fromkeys(rows)) if self.ignore_duplicates else rows
+
     def expect(self, run: Run, watchers: Watchers, rows: list[Row] | None = None) -> Expected:
         """`rows` are the reference's own, if it has run already. Raises QueryFailed if it fails."""
         width = len(self.names)
@@ -97,7 +100,9 @@ def _loosen(probed: list[Row], width: int, probe: Probe, watchers: Watchers) -> 
         for row, source in zip(rows, probed, strict=True):
             cell = row[freedom.column]
             if not isinstance(cell, Loose):
-                row[freedom.column] = Loose() if everywhere else _loose(freedom, cell, source[position], watchers)
+                row[freedom.column] = (
+                    Loose() if everywhere else _loose(freedom, cell, source[position], watchers)
+                )
     return list(map(tuple, rows))
 
 
@@ -108,7 +113,11 @@ def _loose(freedom: Freedom, cell: object, signal: object, watchers: Watchers) -
         return Loose()
     if freedom.kind == "list" and isinstance(cell, str) and freedom.detail in cell:
         return Loose((cell,), joined_by=freedom.detail)
-    if freedom.kind == "rounding" and isinstance(signal, float) and is_on_rounding_edge(signal, int(freedom.detail)):
+    if (
+        freedom.kind == "rounding"
+        and isinstance(signal, float)
+        and is_on_rounding_edge(signal, int(freedom.detail))
+    ):
         half = 10 ** -int(freedom.detail) / 2
         return Loose((round(signal - half, int(freedom.detail)), round(signal + half, int(freedom.detail))))
     return cell

@@ -19,7 +19,9 @@ def names_nearness(expected: Names, given: Sequence[str], order: Sequence[int] |
     A column that the reference does not name may be called anything.
     """
     if order is not None:
-        right = sum(name is None or name.lower() == given[order[i]].lower() for i, name in enumerate(expected))
+        right = sum(
+            name is None or name.lower() == given[order[i]].lower() for i, name in enumerate(expected)
+        )
     else:
         found = (Counter(name.lower() for name in expected if name) & Counter(map(str.lower, given))).total()
         right = found + min(expected.count(None), len(given) - found)
@@ -48,7 +50,9 @@ def guess_pairs(expected: list[Row], rows: list[Row], wanted: Names, given: Name
 
 
 def _value_sets(rows: list[Row], width: int) -> list[set[object]]:
-    return [{row[index] for row in rows[:_ROWS_TO_PAIR_BY]} for index in range(min(width, _MAX_COLUMNS_TO_PAIR))]
+    return [
+        {row[index] for row in rows[:_ROWS_TO_PAIR_BY]} for index in range(min(width, _MAX_COLUMNS_TO_PAIR))
+    ]
 
 
 def values_nearness(expected: Expected, rows: list[Row], pairs: list[tuple[int, int]], width: int) -> float:

@@ -24,12 +24,16 @@ class Pairing:
         if self._width > 1:
             wanted, given = _positions(expected_names), _positions(names)
             by_name = {wanted[name]: given[name] for name in wanted if name in given}
-            is_unique = len(wanted) == self._width - expected_names.count(None) == self._width - names.count(None)
+            is_unique = (
+                len(wanted) == self._width - expected_names.count(None) == self._width - names.count(None)
+            )
             if is_unique and wanted.keys() == given.keys():
                 self._pinned = by_name
             # Names are also the best first guess.
             others = iter([index for index in self._identity if index not in by_name.values()])
-            self.order = tuple([by_name[index] if index in by_name else next(others) for index in self._identity])
+            self.order = tuple(
+                [by_name[index] if index in by_name else next(others) for index in self._identity]
+            )
 
     def arrange(self, rows: list[Row]) -> list[Row]:
         return rows if self.order == self._identity else project(rows, self.order)

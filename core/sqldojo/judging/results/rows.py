@@ -62,7 +62,9 @@ def _contained_loosely(rows: Sequence[Row], pool: Sequence[Row], loose: list[int
 
 def _match(rows: list[Row], pool: list[Row]) -> bool:
     """Bipartite matching by augmenting paths."""
-    partners = [[index for index, wanted in enumerate(pool) if all(map(_admits, wanted, row))] for row in rows]
+    partners = [
+        [index for index, wanted in enumerate(pool) if all(map(_admits, wanted, row))] for row in rows
+    ]
     taken_by: dict[int, int] = {}
     holding: dict[int, int] = {}
     for start in range(len(rows)):

@@ -66,7 +66,9 @@ class _Options:
         value, sign, key = arguments
         if sign:
             rank = None if key is None else (_TYPE_ORDER[type(key)], key)
-            if rank is not None and (self._best is None or (rank > self._best if sign > 0 else rank < self._best)):
+            if rank is not None and (
+                self._best is None or (rank > self._best if sign > 0 else rank < self._best)
+            ):
                 self._best, self._values = rank, {}
             if rank != self._best:
                 return

@@ -1,0 +1,76 @@
+"""The numbers of rows that a reference is sensitive to: its HAVING, rank, LIMIT and OFFSET constants."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from sqldojo.judging.analysis.chance import term_expression
+from sqldojo.judging.analysis.conditions import PREDICATES, Link, operands
+from sqldojo.judging.analysis.scopes import Output, Resolved, Scope
+from sqldojo.judging.analysis.syntax import Node, function_name, whole_number
+
+MAX_SIZE = 1000
+_COUNTS = frozenset({"count", "row_number", "rank", "dense_rank"})
+# A small sum is often a count in disguise. A large one is reached with large values instead.
+_MAX_SUM = 20
+
+
+@dataclass
+class Size:
+    """About `count` rows are needed that agree on the `held` columns and differ in the `spread` ones."""
+
+    count: int
+    held: list[Output]
+    spread: list[Output]
+
+
+def sizes_in(resolved: Resolved, links: list[Link]) -> list[Size]:
+    owners = {id(node): scope for scope in resolved.scopes for node in scope.nodes}
+    found = []
+    for scope in resolved.scopes:
+        for predicate in (node for node in scope.nodes if isinstance(node, PREDICATES)):
+            numbers = [number for part in operands(predicate) if (number := whole_number(part))]
+            for call in _calls_behind(predicate, resolved, set()) if numbers else ():
+                name = function_name(call)
+                if (name in _COUNTS or name == "sum") and id(call) in owners:
+                    held = _held(call, owners[id(call)], resolved, links)
+                    spread = _base_columns([call], resolved) if name == "count" else []
+                    found += [Size(n, held, spread) for n in numbers if name != "sum" or n <= _MAX_SUM]
+    for query in [*(scope.select for scope in resolved.scopes), *resolved.compounds]:
+        bounds = [query.args[key].expression for key in ("limit", "offset") if query.args.get(key)]
+        if count := sum(whole_number(bound) or 0 for bound in bounds):
+            shown = [output.expression for output in resolved.outputs(query)]
+            spread = _base_columns([*shown, query.args.get("group"), query.args.get("order")], resolved)
+            found += [Size(count + 1, [], spread)] if count > 1 else []
+    return [size for size in found if size.count <= MAX_SIZE + 1]
+
+
+def _calls_behind(node: Node, resolved: Resolved, seen: set[int]) -> Iterator[Node]:
+    for part in node.walk():
+        if isinstance(part, exp.Anonymous):
+            yield part
+        elif isinstance(part, exp.Column):
+            origin = resolved.origin(part)
+            if isinstance(origin, Node) and id(origin) not in seen:
+                seen.add(id(origin))
+                yield from _calls_behind(origin, resolved, seen)
+
+
+def _held(call: Node, scope: Scope, resolved: Resolved, links: list[Link]) -> list[Output]:
+    if isinstance(call.parent, exp.Window):
+        return _base_columns(call.parent.args.get("partition_by") or [], resolved)
+    if group := scope.select.args.get("group"):
+        return _base_columns([term_expression(term, scope, resolved) for term in group.expressions], resolved)
+    # A correlated count is one of the rows that match the outer row.
+    return [
+        own
+        for link in links
+        for own, other in ((link.left, link.right), (link.right, link.left))
+        if own.source in scope.sources and other.source not in scope.sources
+    ]
+
+
+def _base_columns(nodes: list[Node | None] | list[Node], resolved: Resolved) -> list[Output]:
+    columns = [column for node in nodes if node for column in node.find_all(exp.Column)]
+    return list(dict.fromkeys(base for column in columns if (base := resolved.base_column(column))))

@@ -1,0 +1,56 @@
+"""Reads a small table whole, and stretches from all over a big one."""
+
+from sqldojo.judging.schema import Table
+from sqldojo.sandbox.engine import Engine
+from sqldojo.sandbox.failures import QueryFailed
+from sqldojo.sandbox.results import Row
+from sqldojo.sandbox.statement import quote_name
+
+TOO_LONG = b"sqldojo: too long"
+"""Stands for a value that is too long to be worth reading."""
+
+_MAX_VALUE_BYTES = 1000
+_MAX_ROWS = 5000
+_MAX_CELLS = 60_000
+_STRETCHES = 40
+_LONG_VALUES = 8
+_MAX_LONG_TEXT = 20_000
+
+
+def sample_rows(engine: Engine, table: Table) -> tuple[list[Row], bool]:
+    """Rows of the table, and whether they are all of them."""
+    cells = ", ".join(
+        f"iif(octet_length({name}) > {_MAX_VALUE_BYTES}, x'{TOO_LONG.hex()}', {name})"
+        for name in (quote_name(column.name) for column in table.columns)
+    )
+    name, limit = quote_name(table.name), min(_MAX_ROWS, _MAX_CELLS // len(table.columns))
+    rows = engine.run(f"SELECT {cells} FROM {name} LIMIT {limit + 1}")
+    if len(rows) <= limit:
+        return rows, True
+    try:
+        ((low, high),) = engine.run(
+            f"SELECT (SELECT min(_rowid_) FROM {name}), (SELECT max(_rowid_) FROM {name})"
+        )
+    except QueryFailed:
+        backwards = ", ".join(f"{quote_name(column)} DESC" for column in table.primary_key)
+        last = engine.run(f"SELECT {cells} FROM {name} ORDER BY {backwards} LIMIT {limit // 2}")
+        return rows[: limit // 2] + last, False
+    if not isinstance(low, int) or not isinstance(high, int):
+        return rows, False
+    # Neighbouring rows are read together, because that is where repeated values show.
+    found: dict[int, Row] = {}
+    for stretch in range(_STRETCHES):
+        start = low + (high - low) * stretch // _STRETCHES
+        some = f"WHERE _rowid_ >= {start} ORDER BY _rowid_ LIMIT {limit // _STRETCHES + 1}"
+        found |= {row[0]: row[1:] for row in engine.run(f"SELECT _rowid_, {cells} FROM {name} {some}")}
+    return list(found.values()), False
+
+
+def long_values(engine: Engine, table: Table, column: str) -> list[object]:
+    """The beginnings of a few values, for a column that has no short ones."""
+    name = quote_name(column)
+    cut = f"substr({name}, 1, iif(typeof({name}) = 'blob', 64, {_MAX_LONG_TEXT}))"
+    rows = engine.run(
+        f"SELECT {cut} FROM {quote_name(table.name)} WHERE {name} NOT NULL LIMIT {_LONG_VALUES}"
+    )
+    return [value for (value,) in rows]

@@ -1,0 +1,115 @@
+"""Builds one candidate database from a seed."""
+
+from collections.abc import Iterable, Sequence
+
+from sqldojo.judging.analysis.sizes import Size
+from sqldojo.judging.hidden.blueprint import Blueprint
+from sqldojo.judging.hidden.dice import Dice
+from sqldojo.judging.hidden.draft import Draft
+from sqldojo.judging.hidden.filling import Filler, Style
+from sqldojo.judging.hidden.pattern import Pattern
+from sqldojo.judging.hidden.planting import Planter, Slots
+from sqldojo.judging.hidden.workshop import Contents, Workshop
+from sqldojo.judging.schema import ForeignKey
+from sqldojo.sandbox.results import Row
+
+_SMALL_SIZE = 12
+# Large groups are slow to build, so each size gets only about this many planted matches in all.
+_MATCHES_FOR_A_SIZE = 4000
+_BUILD_STEPS = 50_000_000
+
+
+class Builder:
+    """Fills only `tables` while databases are being tried, and the others once one has been chosen."""
+
+    def __init__(self, blueprint: Blueprint, workshop: Workshop, tables: Sequence[str]) -> None:
+        self.workshop = workshop
+        self.tables = blueprint.keys.with_ancestors(tables)
+        self._blueprint = blueprint
+        self._planting: tuple[Pattern, Slots] | None = None
+        self._sizes: list[Size] = []
+
+    def plant_by(self, pattern: Pattern, slots: Slots, sizes: list[Size]) -> None:
+        self._planting, self._sizes = (pattern, slots), sizes
+
+    def build(self, series: int, number: int) -> Contents | None:
+        """Fill the workshop, which must be holding nothing. None if a table that needs rows got none."""
+        dice = Dice(series << 32 | number)
+        style, draft = Style.roll(dice), Draft(self._blueprint)
+        if self._planting:
+            planter = Planter(*self._planting, draft, dice, style.reuse)
+            is_large = self._plant_sizes(planter, dice, number)
+            for match in range(style.matches // (3 if is_large else 1)):
+                planter.plant_match(exact=match == 0 and dice.chance(0.8))
+        self._fill(self.tables, draft, dice, style)
+        contents = {table: self.workshop.rows(table) for table in self.tables}
+        return contents if self.leaves_none_empty(contents) else None
+
+    def leaves_none_empty(self, contents: Contents) -> bool:
+        return all(rows or not self._blueprint.plan(table).needs_rows for table, rows in contents.items())
+
+    def ancestry(self, tables: Iterable[str]) -> list[str]:
+        return self._blueprint.keys.with_ancestors(tables)
+
+    def fill_the_rest(self, number: int, tables: Iterable[str]) -> None:
+        dice = Dice(number)
+        style = Style.roll(dice)
+        style.rows = min(style.rows, 8)
+        rest = [table for table in self.ancestry(tables) if table not in self.tables]
+        self._fill(rest, Draft(self._blueprint), dice, style)
+
+    def foreign_keys(self, tables: Sequence[str]) -> list[tuple[str, ForeignKey]]:
+        return [(table, key) for table in tables for key in self._blueprint.keys.of(table)]
+
+    def _plant_sizes(self, planter: Planter, dice: Dice, number: int) -> bool:
+        large = [size for size in self._sizes if size.count > _SMALL_SIZE]
+        for size in self._sizes:
+            if size.count <= _SMALL_SIZE and dice.chance(0.7):
+                for _ in range(1 + dice.below(3) if size.held else 1):
+                    planter.plant_many(size, size.count - 1 + dice.below(3))
+        if not large or number % 4 == 3:
+            return False
+        turn, place = divmod(number - number // 4, len(large))
+        size = large[place]
+        if turn >= max(3, _MATCHES_FOR_A_SIZE // len(large) // size.count):
+            return False
+        planter.plant_many(size, size.count + (0, 1, -1)[turn % 3])
+        return True
+
+    def _fill(self, tables: list[str], draft: Draft, dice: Dice, style: Style) -> None:
+        plans = [self._blueprint.plan(table) for table in tables]
+        self.workshop.engine.meter.allow_steps(_BUILD_STEPS)
+        draft.add_parents(tables)
+        for table in tables:
+            wishes = draft.wishes[table]
+            wishes += [{} for _ in range(dice.below(style.rows + 1) + (not wishes))]
+        # A key that points forward, or at its own table, needs its parent's values before they are inserted.
+        early = [key for i, plan in enumerate(plans) for key in plan.foreign_keys if key.parent in tables[i:]]
+        for key in early:
+            for column in key.parent_columns:
+                self._settle(draft, key.parent, column, dice)
+        if early:
+            draft.add_parents(tables)
+        for place, plan in enumerate(plans):
+            parents = {key: self._parents(key, plan.name, tables[place:], draft) for key in plan.foreign_keys}
+            filler = Filler(plan, parents, dice, style)
+            if not filler.fill(draft.wishes[plan.name], self.workshop):
+                filler.fill([{} for _ in range(4)], self.workshop)
+        self.workshop.remove_orphans(self.foreign_keys(tables))
+
+    def _settle(self, draft: Draft, table: str, column: str, dice: Dice) -> None:
+        domain = self._blueprint.plan(table).domains.get(column)
+        used = {str(wish.get(column)) for wish in draft.wishes[table]}
+        is_own = self._blueprint.keys.home(table, column) == (table, column)
+        for wish in draft.wishes[table] if domain and is_own else ():
+            if domain and column not in wish:
+                wish[column] = domain.unused(dice, used)
+
+    def _parents(self, key: ForeignKey, table: str, unfilled: list[str], draft: Draft) -> list[Row]:
+        if key.parent == table:
+            return []
+        if key.parent in unfilled:
+            rows = [tuple(map(wish.get, key.parent_columns)) for wish in draft.wishes[key.parent]]
+        else:
+            rows = self.workshop.rows(key.parent, key.parent_columns)
+        return [row for row in rows if None not in row]

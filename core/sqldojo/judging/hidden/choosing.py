@@ -1,0 +1,74 @@
+"""Keeps the few databases that tell the most mutants from the reference."""
+
+from collections import Counter
+
+from sqldojo.judging.hidden.trials import Trial, Trials
+from sqldojo.judging.results.expected import Expected
+
+KEPT = 12
+MAX_KEPT = 20
+
+_SERIES = 0
+_ENOUGH_TRIALS = 64
+# The search goes on for this many databases after the last one that caught something new.
+_PATIENCE = 40
+_MAX_ATTEMPTS = 250
+_MAX_WORK = 60_000_000
+_EASY_CATCHES = 6
+# Catching a mutant again is worth this share of the time before: real mistakes resemble it without being it.
+_REPEAT_WORTH = 0.4
+_CONSTANT = -1
+"""The place of the mutant that is the visible result typed in."""
+
+
+def choose(trials: Trials, visible: Expected) -> tuple[list[Trial], float | None]:
+    """The databases to keep, and the share of catchable mutants that they catch."""
+    tried, catches, easy = _search(trials, visible)
+    chosen: list[Trial] = []
+    worth = {place: 1.0 for place in catches if place not in easy}
+    results: set[str] = set()
+    while tried and len(chosen) < MAX_KEPT:
+        missed = set(catches).difference(*(trial.caught for trial in chosen))
+        options = tried if len(chosen) < KEPT else [trial for trial in tried if trial.caught & missed]
+        if not options:
+            break
+        best = max(options, key=lambda trial: _merit(trial, worth, results))
+        tried.remove(best)
+        chosen.append(best)
+        results.add(repr(best.expected.rows[:8]))
+        worth.update({place: worth[place] * _REPEAT_WORTH for place in best.caught & worth.keys()})
+        if unproven := sorted(missed & easy - best.caught - {_CONSTANT}):
+            with trials.builder.workshop.holding(best.contents):
+                trials.try_mutants(best, unproven)
+    catchable = set(catches) - {_CONSTANT}
+    missed = catchable.difference(*(trial.caught for trial in chosen))
+    return chosen, 1 - len(missed) / len(catchable) if catchable else None
+
+
+def _search(trials: Trials, visible: Expected) -> tuple[list[Trial], Counter[int], set[int]]:
+    """A mutant that most databases catch is easy, and is not tried on the rest."""
+    tried: list[Trial] = []
+    catches: Counter[int] = Counter()
+    easy: set[int] = set()
+    last_find = 0
+    for trial in trials.each(_SERIES, _MAX_ATTEMPTS, _MAX_WORK):
+        trials.try_mutants(trial, [place for place in range(len(trials.mutants)) if place not in easy])
+        if not trial.expected.allows(visible.rows):
+            trial.caught.add(_CONSTANT)
+        tried.append(trial)
+        if not trial.caught <= catches.keys():
+            last_find = len(tried)
+        catches.update(trial.caught)
+        easy.update(place for place in trial.caught if catches[place] >= max(_EASY_CATCHES, len(tried) * 0.6))
+        if len(tried) >= max(_ENOUGH_TRIALS, last_find + _PATIENCE):
+            break
+    return tried, catches, easy
+
+
+def _merit(trial: Trial, worth: dict[int, float], results: set[str]) -> float:
+    """Once the mutants are caught, variety decides: a result that says something, and something new."""
+    rows = trial.expected.rows
+    variety = 0.1 * any(any(row) for row in rows) + 0.1 * (repr(rows[:8]) not in results)
+    variety += 0.1 * (not trial.expected.is_cut) + 0.002 * min(trial.row_count, 40)
+    caught = sum(worth.get(place, 0) for place in sorted(trial.caught))
+    return (caught + variety) / (1 + trial.row_count / 500)

@@ -1,0 +1,50 @@
+"""Rows that are wished for, before their other columns are filled."""
+
+from collections import defaultdict
+from typing import Any
+
+from sqldojo.judging.hidden.blueprint import Blueprint
+from sqldojo.sandbox.results import Row
+
+Wish = dict[str, Any]
+"""Some of a row's values."""
+
+
+class Draft:
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.wishes: defaultdict[str, list[Wish]] = defaultdict(list)
+        self._blueprint = blueprint
+        self._by_key: dict[tuple[str, tuple[str, ...], Row], Wish] = {}
+
+    def find(self, table: str, wish: Wish) -> Wish | None:
+        """The row that has one of this wish's unique keys already."""
+        return next((self._by_key[key] for key in self._keys(table, wish) if key in self._by_key), None)
+
+    def add(self, table: str, wish: Wish) -> None:
+        row = self.find(table, wish)
+        if row is None:
+            self.wishes[table].append(row := wish)
+        else:
+            row.update(wish | row)
+        for key in self._keys(table, row):
+            self._by_key.setdefault(key, row)
+
+    def add_parents(self, tables: list[str]) -> None:
+        """Wish for every row that a wished row refers to. `tables` has parents first."""
+        for table in reversed(tables):
+            for key in self._blueprint.plan(table).foreign_keys:
+                pairs = list(zip(key.columns, key.parent_columns, strict=True))
+                there = {tuple(map(row.get, key.parent_columns)) for row in self.wishes[key.parent]}
+                for wish in list(self.wishes[table]):
+                    parent = {other: wish[own] for own, other in pairs if wish.get(own) is not None}
+                    values = tuple(map(parent.get, key.parent_columns))
+                    if parent and values not in there:
+                        there.add(values)
+                        self.add(key.parent, parent)
+
+    def _keys(self, table: str, wish: Wish) -> list[tuple[str, tuple[str, ...], Row]]:
+        return [
+            (table, key, values)
+            for key in self._blueprint.plan(table).unique_keys
+            if key[0] in wish and None not in (values := tuple(map(wish.get, key)))
+        ]

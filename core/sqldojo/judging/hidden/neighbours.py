@@ -1,0 +1,117 @@
+"""Values beside a given one, in the format of the column that will hold them."""
+
+import math
+import re
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import Any
+
+from sqldojo.judging.data.profile import ISO_DATE
+
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
+_PART_OF_DATE = re.compile(r"%?(\d{4})(?:[-/]?(\d\d)(?:[-/]?(\d\d))?)?[-/]?(?:%|[ T].*)?")
+_LAST_DIGITS = re.compile(r"\d+(?=\D*$)")
+_FIRST_WORD = re.compile(r"[^\W\d_]+")
+_MAX_DECIMALS = 4
+_DATES_TO_VARY = 6
+
+
+def as_number(value: object) -> float | None:
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        return float(value) if "." in value else int(value)
+    return value if isinstance(value, int | float) and abs(value) < 2**62 else None
+
+
+def near_number(constant: float, values: list[Any]) -> list[Any]:
+    """No finer than the real values, and of no sign that neither they nor the constant have."""
+    numbers = [number for value in values if (number := as_number(value)) is not None] or [constant]
+    decimals = next(
+        (d for d in range(_MAX_DECIMALS) if all(round(n, d) == n for n in numbers)), _MAX_DECIMALS
+    )
+    scale = 10**decimals
+    low, high = math.floor(round(constant * scale, 6)), math.ceil(round(constant * scale, 6))
+    farther = max(3, abs(low) // 200)
+    units = [low, high, low - 1, high + 1, low - farther, high + farther]
+    lowest = min(*numbers, constant)
+    near = [unit / scale if decimals else unit for unit in units if lowest < 0 or unit >= (lowest > 0)]
+    if any(isinstance(value, str) for value in values):
+        width = min(
+            (len(value) for value in values if isinstance(value, str) and value[:1] == "0"), default=0
+        )
+        return [str(number).zfill(width) for number in near]
+    return near
+
+
+def near_date(constant: object, values: list[Any]) -> list[str]:
+    """Around a day, month or year. A small number may be a month, a day, an hour or a span of days."""
+    models = [match for value in values if isinstance(value, str) and (match := ISO_DATE.fullmatch(value))]
+    models = models[:: len(models) // _DATES_TO_VARY + 1]
+    days: list[date] = []
+    with suppress(ValueError, OverflowError):
+        for day in _days_near(str(constant), [date(int(m[1]), int(m[3]), int(m[4])) for m in models]):
+            days.append(day)
+    times = list(dict.fromkeys(model[5] for model in models))
+    if len(times) > 1:
+        given = ISO_DATE.fullmatch(str(constant))
+        times = [
+            times[0],
+            times[-1],
+            re.sub(r"\d", "0", times[0]),
+            *([given[5]] if given and given[5] else []),
+        ]
+    separator = models[0][2] if models else "-"
+    return [day.isoformat().replace("-", separator) + time for day in days for time in times]
+
+
+def _days_near(constant: str, real: list[date]) -> list[date]:
+    one = timedelta(1)
+    if parts := _PART_OF_DATE.fullmatch(constant):
+        year, month, day = (int(part or 0) for part in parts.groups())
+        first = date(year, month or 1, day or 1)
+        after = (
+            first + one
+            if day
+            else date(year + month // 12, month % 12 + 1, 1)
+            if month
+            else date(year + 1, 1, 1)
+        )
+        return [first - one, first, first + (after - first) // 2, after - one, after, after + 40 * one]
+    number = as_number(constant.strip("%-/"))
+    if number is None or not 0 < number < 4000:
+        return []
+    spans = [start + timedelta(int(number) + step) for start in real[:3] for step in (-1, 0, 1)]
+    months = [day.replace(month=int(number), day=min(day.day, 28)) for day in real if 1 <= number <= 12]
+    return real[:3] + spans + months
+
+
+def near_pattern(pattern: str, values: list[Any]) -> list[str]:
+    """Texts that have a LIKE or GLOB pattern's letters alone, at the start, at the end and inside."""
+    words = [value for value in values if isinstance(value, str) and value] or ["a"]
+    word = words[len(words) // 2][:30]
+    single = re.sub(r"\[\^?(.)[^\]]*\]", r"\1", pattern).replace("\\_", "\0")
+    single = re.sub("[_?]", "1" if word[0].isdigit() else "a", single).replace("\0", "_")
+    core = re.sub("[%*]", "", single)
+    filled = re.sub("[%*]+", lambda _: word, single)
+    return [core, filled, core + word, word + core, word + core + word] if core else []
+
+
+def variant(value: Any, number: int) -> Any:
+    """The `number`th value after this one, of the same shape."""
+    if isinstance(value, bytes):
+        return value[:-2] + (number % 65536).to_bytes(2)
+    if not isinstance(value, str):
+        return value + number if abs(value) < 2**62 else number
+    if day := ISO_DATE.fullmatch(value):
+        with suppress(ValueError, OverflowError):
+            later = date(int(day[1]), int(day[3]), int(day[4])) + timedelta(number)
+            return later.isoformat().replace("-", day[2]) + day[5]
+    if digits := _LAST_DIGITS.search(value):
+        bumped = str(int(digits[0][-15:]) + number).zfill(len(digits[0]))
+        return value[: digits.start()] + bumped + value[digits.end() :]
+    word = _FIRST_WORD.search(value)
+    end = word.end() if word else len(value)
+    letters = ""
+    while number:
+        number, digit = divmod(number, 26)
+        letters = chr(ord("A" if value[:end].isupper() else "a") + digit) + letters
+    return value[: max(0, end - len(letters))] + letters + value[end:]

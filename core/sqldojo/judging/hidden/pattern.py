@@ -1,0 +1,162 @@
+"""Finds values that pass, fail and border on each of a reference's conditions."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqldojo.judging.analysis.conditions import Condition, Conditions, Junction, Link, Test, placeholder
+from sqldojo.judging.analysis.scopes import Output
+from sqldojo.judging.hidden.blueprint import Blueprint
+from sqldojo.judging.hidden.domain import Domain
+from sqldojo.sandbox.engine import Engine
+from sqldojo.sandbox.failures import QueryFailed
+from sqldojo.sandbox.results import Row
+
+# For a test on one, two and three columns: how many values of each are combined.
+_VALUES_TRIED = (400, 36, 11)
+_MAX_TESTS = 100
+_MAX_CONSTANTS = 40
+_STEPS = 500_000
+_SCRATCH_COLUMNS = {"TEXT": "as_text", "BLOB": "as_is"}
+
+
+@dataclass
+class Options:
+    """Values for a test's columns. The `near` ones are on or beside its boundary."""
+
+    all: list[Row] = field(default_factory=list)
+    near: list[Row] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Filter:
+    columns: list[Output]
+    passing: Options
+    failing: Options
+    optional: bool
+
+
+@dataclass(eq=False)
+class Choice:
+    needs_all: bool
+    parts: list["Demand"]
+
+
+Demand = Filter | Link | Choice
+
+
+class Pattern:
+    """Making one also gives the blueprint's domains the reference's constants."""
+
+    def __init__(self, conditions: Conditions, blueprint: Blueprint, scratch: Engine) -> None:
+        self.shared_values: dict[Output, list[Any]] = {}
+        """For linked columns of unlike domains, the values that both have."""
+        self._blueprint = blueprint
+        self._scratch = scratch
+        scratch.connection.execute(
+            "CREATE TABLE operand(place, number, as_text TEXT, as_number NUMERIC, as_is)"
+        )
+        self._tests = [test for test in conditions.tests if self._are_settable(*test.columns)][:_MAX_TESTS]
+        for test in self._tests:
+            self._take_constants(test)
+        self.demands = self._demands(conditions.all, merge=True)
+
+    def domain(self, column: Output) -> Domain:
+        return self._blueprint.domain(column.table_name, column.name)
+
+    def _are_settable(self, *columns: Output) -> bool:
+        tables = self._blueprint.keys.tables
+        return all(
+            c.table_name in tables and c.name in self._blueprint.plan(c.table_name).domains for c in columns
+        )
+
+    def _take_constants(self, test: Test) -> None:
+        for column in test.columns if test.asks_for_null else ():
+            if self._blueprint.profile.has_rare_nulls(column.table_name, column.name):
+                self._blueprint.plan(column.table_name).nullable.add(column.name)
+        if not test.constants:
+            return
+        real = [self.domain(column).real for column in test.columns]
+        is_met = any(passes for _, passes, _ in self._evaluate(test, real))
+        for role, sql in test.constants[:_MAX_CONSTANTS]:
+            for (constant,) in self._run(f"SELECT {sql}"):
+                for column in test.columns:
+                    self.domain(column).add(constant, role, is_met=is_met)
+
+    def _demands(self, conditions: list[Condition], *, merge: bool) -> list[Demand]:
+        """With `merge`, tests on the same columns become one, so that both ends of a range are met."""
+        demands: list[Demand] = []
+        together: dict[object, list[Test]] = {}
+        for condition in conditions:
+            if isinstance(condition, Junction):
+                if parts := self._demands(condition.parts, merge=condition.needs_all):
+                    demands.append(Choice(condition.needs_all, parts))
+            elif isinstance(condition, Link):
+                demands += [condition] if self._can_meet(condition) else []
+            elif condition in self._tests:
+                key = tuple(condition.columns) if merge and not condition.optional else condition
+                together.setdefault(key, []).append(condition)
+        return demands + [self._filter(tests) for tests in together.values()]
+
+    def _can_meet(self, link: Link) -> bool:
+        if not self._are_settable(link.left, link.right):
+            return False
+        left, right = self.domain(link.left), self.domain(link.right)
+        if left is right:
+            return True
+        theirs = set(map(str, right.real + right.featured))
+        if shared := [value for value in left.real + left.featured if str(value) in theirs]:
+            self.shared_values[link.left] = self.shared_values[link.right] = shared
+        return bool(shared) or (link.is_join and set(map(type, left.real)) == set(map(type, right.real)))
+
+    def _filter(self, tests: list[Test]) -> Filter:
+        columns = tests[0].columns
+        whole = Test(
+            columns, " AND ".join(test.sql for test in tests), [e for test in tests for e in test.edges]
+        )
+        options = []
+        for column in columns:
+            domain, plan = self.domain(column), self._blueprint.plan(column.table_name)
+            options.append(
+                [None] * (column.name in plan.nullable) + list(dict.fromkeys(domain.featured + domain.real))
+            )
+        featured = set(self.domain(columns[0]).featured) if len(columns) == 1 else set()
+        found = Filter(columns, Options(), Options(), tests[0].optional)
+        for values, passes, is_on_edge in self._evaluate(whole, options):
+            side = found.passing if passes else found.failing
+            side.all.append(values)
+            side.near += [values] * (2 * bool(is_on_edge) + (values[0] in featured or None in values))
+        return found
+
+    def _evaluate(self, test: Test, options: list[list[Any]]) -> list[tuple[Row, object, object]]:
+        """Each combination of values, whether it passes, and whether it is on the boundary."""
+        most = _VALUES_TRIED[len(options) - 1]
+        options = [
+            values[: most // 2] + values[most // 2 :][:: 2 * len(values) // most + 1] for values in options
+        ]
+        connection = self._scratch.connection
+        connection.execute("DELETE FROM operand")
+        rows = [
+            (place, number, value)
+            for place, values in enumerate(options)
+            for number, value in enumerate(values)
+        ]
+        connection.executemany("INSERT INTO operand VALUES (?1, ?2, ?3, ?3, ?3)", rows)
+        items = []
+        for place, column in enumerate(test.columns):
+            table = self._blueprint.keys.tables[column.table_name]
+            affinity = next(other.affinity for other in table.columns if other.name == column.name)
+            value = _SCRATCH_COLUMNS.get(affinity, "as_number")
+            items.append(
+                f"(SELECT number AS n{place}, {value} AS {placeholder(place)} FROM operand WHERE place = {place})"
+            )
+        numbers = ", ".join(f"n{place}" for place in range(len(options)))
+        edge = " OR ".join(test.edges) or "0"
+        found = self._run(f"SELECT ({test.sql}) IS TRUE, {edge}, {numbers} FROM {', '.join(items)}")
+        return [(tuple(map(list.__getitem__, options, row[2:])), row[0], row[1]) for row in found]
+
+    def _run(self, sql: str) -> list[Row]:
+        self._scratch.meter.allow_steps(_STEPS)
+        try:
+            return self._scratch.run(sql)
+        except QueryFailed:
+            return []

@@ -1,0 +1,81 @@
+"""All that is worked out about a reference in order to make databases for it. This is where sqlglot loads."""
+
+from contextlib import suppress
+from functools import cached_property
+
+import apsw
+
+from sqldojo.judging.analysis.conditions import Conditions
+from sqldojo.judging.analysis.probing import write_probe
+from sqldojo.judging.analysis.scopes import Resolved
+from sqldojo.judging.analysis.sizes import sizes_in
+from sqldojo.judging.analysis.syntax import parse
+from sqldojo.judging.hidden.blueprint import Blueprint
+from sqldojo.judging.hidden.building import Builder
+from sqldojo.judging.hidden.keys import Keys
+from sqldojo.judging.hidden.pattern import Pattern
+from sqldojo.judging.hidden.planting import Slots
+from sqldojo.judging.hidden.trials import Trials
+from sqldojo.judging.hidden.workshop import Workshop
+from sqldojo.judging.mutations.mutating import mutants_of
+from sqldojo.judging.results.expecting import Reference
+from sqldojo.judging.results.naming import explicit_names
+from sqldojo.judging.results.probe import Outline, Probe
+from sqldojo.judging.verdicts import Mutant, Problem
+from sqldojo.judging.visible import Visible
+from sqldojo.sandbox.engine import Engine
+from sqldojo.sandbox.failures import QueryFailed
+
+# What a tree that is too deep, or of a shape that sqlglot reads wrongly, makes the analysis raise.
+_MISREAD = (RecursionError, LookupError, AttributeError, TypeError, ValueError, AssertionError)
+
+
+class Study:
+    """Whatever cannot be read from the reference is done without. Use it only while the meter is spending."""
+
+    def __init__(self, visible: Visible, problem: Problem, statement: str) -> None:
+        self.visible = visible
+        self._problem = problem
+        self.resolved: Resolved | None = None
+        self.conditions: Conditions | None = None
+        probe: Probe | None = None
+        with suppress(*_MISREAD):
+            if tree := parse(statement):
+                self.resolved = Resolved(tree, visible.schema)
+                self.conditions = Conditions(self.resolved)
+                probe = write_probe(self.resolved)
+        visible.engine.prepare(statement)
+        names = explicit_names(visible.engine, statement)
+        self.reference = Reference(statement, names, Outline.of(statement), probe, problem.ignore_duplicates)
+
+    def mutants(self, *, with_shortcuts: bool) -> list[Mutant]:
+        with suppress(*_MISREAD):
+            if self.resolved:
+                return mutants_of(self.resolved, self.visible.profile, with_shortcuts=with_shortcuts)
+        return []
+
+    @cached_property
+    def trials(self) -> Trials | None:
+        """None if the schema cannot be copied, as when it calls a function that SQLite does not have."""
+        visible, relax = self.visible, self._problem.relax
+        try:
+            workshop = Workshop(visible.engine, visible.schema, visible.clock.name)
+        except (apsw.SQLError, apsw.AuthError, QueryFailed):
+            return None
+        links = self.conditions.links if self.conditions else []
+        keys = Keys(visible.profile, links, infer="inferred_keys" not in relax)
+        blueprint = Blueprint(visible.profile, keys, relax)
+        tables = visible.names_read(self.reference.statement)
+        mutants = []
+        for mutant in self.mutants(with_shortcuts=True):
+            with suppress(QueryFailed):
+                read = visible.names_read(mutant.sql)
+                if len(visible.engine.columns) == len(self.reference.names):
+                    mutants.append(mutant)
+                    tables += read
+        builder = Builder(blueprint, workshop, list(dict.fromkeys(tables)))
+        if self.resolved and self.conditions:
+            scratch = Engine(apsw.Connection(":memory:", vfs=visible.clock.name), visible.engine.meter)
+            pattern = Pattern(self.conditions, blueprint, scratch)
+            builder.plant_by(pattern, Slots(self.resolved, builder.tables), sizes_in(self.resolved, links))
+        return Trials(builder, self.reference, mutants)

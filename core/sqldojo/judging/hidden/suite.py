@@ -1,0 +1,28 @@
+"""What is kept of a reference: enough to grade candidates without parsing or running it again."""
+
+from msgspec import Struct
+
+from sqldojo.judging.results.expected import Expected
+from sqldojo.judging.results.expecting import Reference
+from sqldojo.sandbox.carousel import Image
+from sqldojo.sandbox.limits import Cost
+
+
+class HiddenDatabase(Struct, frozen=True, array_like=True):
+    image: Image
+    expected: Expected
+    row_count: int
+    steps: int
+    """What the reference took here."""
+
+
+class Suite(Struct, frozen=True, array_like=True):
+    reference: Reference
+    visible: Expected
+    cost: Cost
+    """Of the reference on the visible database."""
+    empty: Image
+    """What the hidden databases were grown from."""
+    databases: list[HiddenDatabase]
+    """The one that catches the most comes first."""
+    strength: float | None

@@ -1,0 +1,89 @@
+"""Tries a reference and its mutants on candidate databases."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from sqldojo.judging.hidden.building import Builder
+from sqldojo.judging.hidden.workshop import Contents
+from sqldojo.judging.results.expected import Expected
+from sqldojo.judging.results.expecting import Reference
+from sqldojo.judging.verdicts import Mutant
+from sqldojo.sandbox.failures import QueryFailed
+from sqldojo.sandbox.meter import STEPS_PER_TICK
+
+_REFERENCE_STEPS = 15_000_000
+_MUTANT_STEPS = 200_000
+_MUTANT_ALLOWANCE = 5
+# What starting a statement and building a row cost, in SQLite's steps. Counting work, and not time, keeps
+# the search the same on every machine.
+_STEPS_FOR_A_QUERY = 1000
+_STEPS_FOR_A_ROW = 1000
+
+
+@dataclass(eq=False)
+class Trial:
+    """A database on which the reference leaves nothing to chance."""
+
+    number: int
+    contents: Contents
+    expected: Expected
+    steps: int
+    caught: set[int]
+    """The mutants, by their place, that were tried here and found wrong."""
+
+    @property
+    def row_count(self) -> int:
+        return sum(map(len, self.contents.values()))
+
+
+class Trials:
+    def __init__(self, builder: Builder, reference: Reference, mutants: list[Mutant]) -> None:
+        self.builder = builder
+        self.reference = reference
+        self.mutants = mutants
+        self.work = 0
+        self._workshop = builder.workshop
+        self._meter = builder.workshop.engine.meter
+
+    def each(self, series: int, attempts: int, max_work: int) -> Iterator[Trial]:
+        """The workshop holds each database while it is yielded."""
+        max_work += self.work
+        for number in range(attempts):
+            if self.work > max_work:
+                return
+            with self._workshop.holding({}):
+                contents = self.builder.build(series, number)
+                if contents is None:
+                    continue
+                expected = self.expect()
+                trial = expected and Trial(
+                    number, contents, expected, self._meter.ticks * STEPS_PER_TICK, set()
+                )
+                self.work += _STEPS_FOR_A_ROW * sum(map(len, contents.values()))
+                if trial:
+                    yield trial
+
+    def expect(self) -> Expected | None:
+        """For the database in the workshop; None if the reference fails there or leaves something to chance."""
+        self._meter.allow_steps(_REFERENCE_STEPS)
+        try:
+            expected = self.reference.expect(self._workshop.run, self._workshop.watchers)
+        except QueryFailed:
+            return None
+        finally:
+            self.work += _STEPS_FOR_A_QUERY + self._meter.ticks * STEPS_PER_TICK
+        return None if expected.by_chance else expected
+
+    def try_mutants(self, trial: Trial, places: Iterable[int]) -> None:
+        """The workshop must be holding the trial's database."""
+        width, steps = len(self.reference.names), max(_MUTANT_STEPS, _MUTANT_ALLOWANCE * trial.steps)
+        for place in places:
+            self._meter.allow_steps(steps)
+            try:
+                rows = self._workshop.run(self.mutants[place].sql, width)
+                is_wrong = not trial.expected.allows(self.reference.as_graded(rows))
+            except QueryFailed:
+                is_wrong = True
+            self.work += _STEPS_FOR_A_QUERY + self._meter.ticks * STEPS_PER_TICK
+            if is_wrong:
+                trial.caught.add(place)

@@ -1,0 +1,129 @@
+"""What a worker keeps at hand between requests: open databases, and problems ready for grading."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from sqldojo.errors import GradingError
+from sqldojo.judging.answer_key import AnswerKey
+from sqldojo.judging.hidden.cache import SuiteCache
+from sqldojo.judging.hidden.suite import Suite
+from sqldojo.judging.verdicts import Problem
+from sqldojo.judging.visible import Visible
+from sqldojo.sandbox import limits
+from sqldojo.sandbox.carousel import Carousel, SwappingFiles
+from sqldojo.sandbox.database import Database
+from sqldojo.sandbox.determinism import FrozenClock
+from sqldojo.sandbox.failures import QueryFailed, TooSlowForLane
+from sqldojo.sandbox.meter import Meter
+from sqldojo.sandbox.opening import Stamp, stamp_of
+from sqldojo.sandbox.recent import Recent
+from sqldojo.sandbox.statement import single_select
+
+if TYPE_CHECKING:
+    from sqldojo.judging.hidden.study import Study
+
+_DATABASE_BYTES = 32 * limits.MB
+_PROBLEM_BYTES = 48 * limits.MB
+_CAROUSEL_BYTES = 250 * limits.KB
+# Python objects take about this many times the room of their msgpack.
+_OBJECT_OVERHEAD = 2
+
+
+@dataclass
+class Prepared:
+    keys: list[AnswerKey]
+    budget: limits.Budget
+    stamp: Stamp
+
+
+def reference_statement(reference: str) -> str:
+    try:
+        return single_select(reference, limits.MAX_REFERENCE_CHARACTERS)
+    except QueryFailed as error:
+        raise GradingError(f"The reference is refused: {error}") from None
+
+
+class Shelf:
+    def __init__(self, meter: Meter, cache_folder: Path) -> None:
+        self.meter = meter
+        self.clock = FrozenClock("sqldojo_frozen")
+        self._files = SwappingFiles("sqldojo_hidden")
+        self._cache = SuiteCache(cache_folder)
+        self._databases: Recent[Database, Visible] = Recent(_DATABASE_BYTES)
+        self._problems: Recent[Problem, Prepared] = Recent(_PROBLEM_BYTES)
+        self._too_slow: Recent[Problem, bool] = Recent(10_000)
+        self._carousels: WeakValueDictionary[str, Carousel] = WeakValueDictionary()
+
+    def open(self, database: Database) -> Visible:
+        visible = self._databases.get(database)
+        if visible is None or visible.stamp != stamp_of(database):
+            visible = Visible(database, self.meter, self.clock)
+            self._databases.put(database, visible, visible.bytes_held)
+        return visible
+
+    def prepared(self, problem: Problem, visible: Visible) -> Prepared:
+        prepared = self._problems.get(problem)
+        if prepared is not None and prepared.stamp == visible.stamp:
+            return prepared
+        if self._too_slow.get(problem):
+            raise TooSlowForLane
+        try:
+            weighed = [self._answer_key(problem, visible, reference) for reference in problem.references]
+        except TooSlowForLane:
+            self._too_slow.put(problem, True)
+            raise
+        keys = [key for key, _ in weighed]
+        size = visible.size + sum(opened.size for key in keys for opened, _ in key.authors)
+        budget = limits.CANDIDATE.for_size(size).for_reference(limits.Cost.total([key.cost for key in keys]))
+        prepared = Prepared(keys, budget, visible.stamp)
+        self._problems.put(
+            problem, prepared, sum(weight for _, weight in weighed) + len(problem.database.script or "")
+        )
+        return prepared
+
+    def study(self, problem: Problem, visible: Visible, statement: str) -> "Study":
+        # Imported late, so that a worker whose suites are all on disk starts sooner and stays smaller.
+        from sqldojo.judging.hidden.study import Study
+
+        with self.meter.spending(limits.GENERATION, whole=True):
+            try:
+                return Study(visible, problem, statement)
+            except QueryFailed as error:
+                raise GradingError(f"The reference fails on {visible.database}: {error}") from None
+
+    def _answer_key(self, problem: Problem, visible: Visible, reference: str) -> tuple[AnswerKey, int]:
+        statement = reference_statement(reference)
+        key = self._cache.key(visible.digest, problem, statement)
+        suite, size = self._cache.load(key) or self._generate(problem, visible, statement, key)
+        weight = size * _OBJECT_OVERHEAD
+        carousel = self._carousels.get(visible.digest)
+        if carousel is None and suite.databases:
+            carousel = self._carousels[visible.digest] = Carousel(suite.empty[:], self.meter, self._files)
+            weight += _CAROUSEL_BYTES
+        # The carousel has the one copy that all suites of a database need.
+        weight -= sum(map(len, suite.empty)) * _OBJECT_OVERHEAD
+        suite.empty.clear()
+        authors, costs = [], []
+        for database in problem.hidden_databases:
+            opened = self.open(database)
+            rows, cost = opened.run_reference(statement)
+            expected = opened.expect(suite.reference, rows)
+            if not expected.unknowable:
+                authors.append((opened, expected))
+                costs.append(cost)
+                weight += opened.bytes_held + cost.result_bytes * _OBJECT_OVERHEAD
+        return AnswerKey(suite, carousel, authors, costs), weight
+
+    def _generate(self, problem: Problem, visible: Visible, statement: str, key: str) -> tuple[Suite, int]:
+        from sqldojo.judging.hidden.generating import generate
+
+        if self.meter.quick and visible.size > limits.QUICK_MAX_DATABASE_BYTES:
+            raise TooSlowForLane
+        rows, cost = visible.run_reference(statement)
+        study = self.study(problem, visible, statement)
+        expected = visible.expect(study.reference, rows)
+        with self.meter.spending(limits.GENERATION, whole=True):
+            suite = generate(study, expected, cost)
+        return suite, self._cache.save(key, suite)

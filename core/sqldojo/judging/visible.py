@@ -1,0 +1,73 @@
+"""A task's own database, open in a worker."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import apsw
+
+from sqldojo.errors import GradingError
+from sqldojo.judging.introspection import read_schema
+from sqldojo.judging.results.expected import Expected
+from sqldojo.judging.results.expecting import Reference
+from sqldojo.judging.results.watchers import Watchers
+from sqldojo.judging.schema import Schema
+from sqldojo.sandbox import limits
+from sqldojo.sandbox.authorizer import allow_reads
+from sqldojo.sandbox.failures import QueryFailed
+from sqldojo.sandbox.opening import OpenDatabase
+from sqldojo.sandbox.results import Row
+
+if TYPE_CHECKING:
+    from sqldojo.judging.data.profile import Profile
+
+
+class Visible(OpenDatabase):
+    @cached_property
+    def schema(self) -> Schema:
+        return read_schema(self.engine)
+
+    @cached_property
+    def profile(self) -> "Profile":
+        from sqldojo.judging.data.profile import Profile
+
+        return Profile(self.engine, self.schema)
+
+    @cached_property
+    def _watchers(self) -> Watchers:
+        return Watchers(self.engine.connection)
+
+    def names_read(self, statement: str) -> list[str]:
+        """The tables and views that a statement reads, spelt as the schema does. Prepares it on the engine."""
+        names: set[str] = set()
+
+        def note(action: int, first: str | None, second: str | None, *rest: str | None) -> int:
+            names.update(
+                name.lower() for name in (first if action == apsw.SQLITE_READ else None, rest[-1]) if name
+            )
+            return allow_reads(action, first, second)
+
+        self.engine.connection.authorizer = note
+        try:
+            self.engine.prepare(statement)
+        finally:
+            self.engine.connection.authorizer = allow_reads
+        return [table.name for table in self.schema.tables if table.name.lower() in names]
+
+    def run_reference(self, statement: str) -> tuple[list[Row], limits.Cost]:
+        meter = self.engine.meter
+        with meter.spending(limits.REFERENCE.for_size(self.size)):
+            try:
+                return self.engine.run(statement), meter.cost()
+            except QueryFailed as error:
+                raise GradingError(f"The reference fails on {self.database}: {error}") from None
+
+    def expect(self, reference: Reference, rows: list[Row]) -> Expected:
+        """`rows` are from `run_reference`, where the authorizer saw all that the probe adds to."""
+        self.engine.connection.authorizer = None
+        try:
+            with self.engine.meter.spending(limits.REFERENCE.for_size(self.size)):
+                return reference.expect(
+                    lambda sql, width: self.engine.rerun(sql, width, reuse=False), self._watchers, rows
+                )
+        finally:
+            self.engine.connection.authorizer = allow_reads
