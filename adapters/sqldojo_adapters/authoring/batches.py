@@ -1,6 +1,6 @@
 """Runs one job for each of many tasks."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -54,6 +54,14 @@ async def map_in_order(
     if failures:
         raise failures[0]
     return [results[position] for position in range(len(items))]
+
+
+def describe_skipped(places: Mapping[str, Sequence[str]]) -> list[str]:
+    """A line for each reason, with the number of items and the first few of their places."""
+    return [
+        f"Skipped {len(found)} ({', '.join(found[:3])}{', ...' * (len(found) > 3)}): {reason}"
+        for reason, found in places.items()
+    ]
 
 
 @contextmanager

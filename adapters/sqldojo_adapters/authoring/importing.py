@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from sqldojo import GradingError, InvalidRequest, Judge, Manifest, Problem, SandboxError, Split, Task
-from sqldojo_adapters.authoring.batches import OnProgress, map_in_order
+from sqldojo_adapters.authoring.batches import OnProgress, describe_skipped, map_in_order
 from sqldojo_adapters.authoring.locating import DatabaseFinder
 from sqldojo_adapters.authoring.questions import Question
 from sqldojo_adapters.authoring.writing import as_name, write_pack
@@ -32,14 +32,10 @@ class ImportReport(Struct, frozen=True):
     skipped: list[Skipped]
 
     def describe_skipped(self, questions: Sequence[Question]) -> list[str]:
-        """A line for each reason, with the number of questions and the first few places."""
         places: dict[str, list[str]] = {}
         for skipped in self.skipped:
             places.setdefault(skipped.reason, []).append(questions[skipped.index].place)
-        return [
-            f"Skipped {len(found)} ({', '.join(found[:3])}{', ...' * (len(found) > 3)}): {reason}"
-            for reason, found in places.items()
-        ]
+        return describe_skipped(places)
 
 
 async def import_questions(

@@ -1,0 +1,121 @@
+"""Turns a pack's tasks into tasks with one bug each."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from hashlib import blake2b
+from math import log
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from sqldojo import DEFAULT_GRADER, GradingError, Kernel, Mutant, SandboxError, Task
+from sqldojo_adapters.authoring.batches import OnProgress, group_by_problem, map_in_order
+from sqldojo_adapters.authoring.fairness import Brief
+from sqldojo_adapters.authoring.hints import hints_for
+
+# Most queries have room for these, so an even draw would give little else.
+_COMMON_KINDS = frozenset(
+    {
+        "misspelt_name",
+        "missing_filter",
+        "missing_order",
+        "wrong_column",
+        "wrong_comparison",
+        "wrong_constant",
+        "wrong_order",
+        "wrong_sort_key",
+    }
+)
+_COMMON_WEIGHT = 0.15
+# Other kinds fail only by accident, as when they run out of steps, and their hints would then mislead.
+_KINDS_THAT_MAY_NOT_RUN = frozenset({"misspelt_name", "missing_having"})
+_MAX_STEM_LENGTH = 110
+
+
+class Injection(NamedTuple):
+    tasks: list[Task]
+    """In the order of their sources."""
+    barren: dict[str, list[str]]
+    """For each reason, the names of the sources that gave no task."""
+
+    def kinds(self) -> Counter[str | None]:
+        return Counter(task.bug_kind for task in self.tasks)
+
+
+async def inject_bugs(
+    kernel: Kernel,
+    sources: Sequence[Task],
+    *,
+    grader: str,
+    kinds: Collection[str],
+    per_task: int,
+    seed: int = 0,
+    on_progress: OnProgress | None = None,
+) -> Injection:
+    """Up to `per_task` tasks from each source, each of another kind. No source affects another's."""
+    made: dict[str, list[Task]] = {}
+    reasons: dict[str, str] = {}
+
+    async def inject_together(siblings: list[Task]) -> None:
+        try:
+            mutants = await kernel.judge.mutants(siblings[0].problem)
+            wanted = [mutant for mutant in mutants if mutant.kind in kinds]
+            for source in siblings:
+                made[source.id] = await _bugs_of(kernel, source, wanted, grader, per_task, seed)
+        except SandboxError:
+            raise
+        except GradingError as error:
+            reasons.update((source.id, str(error)) for source in siblings)
+
+    await map_in_order(inject_together, group_by_problem(sources), on_progress)
+    barren: dict[str, list[str]] = {}
+    for source in sources:
+        if not made.get(source.id):
+            reason = reasons.get(source.id, "no bug is both graded wrong and evident from the question")
+            barren.setdefault(reason, []).append(source.name)
+    return Injection([task for source in sources for task in made.get(source.id, ())], barren)
+
+
+async def _bugs_of(
+    kernel: Kernel, source: Task, mutants: Sequence[Mutant], grader: str, count: int, seed: int
+) -> list[Task]:
+    brief = Brief(source, await kernel.judge.schema(source.database))
+    bugs: dict[str, Task] = {}
+    for mutant in _shuffled(mutants, f"{seed} {source.name}"):
+        if len(bugs) == count:
+            break
+        if mutant.kind in bugs or not brief.exposes(mutant):
+            continue
+        mismatch = (await kernel.judge.compare(source.problem, mutant.sql)).mismatch
+        if mismatch is None or (mismatch == "error" and mutant.kind not in _KINDS_THAT_MAY_NOT_RUN):
+            continue
+        if grader != DEFAULT_GRADER and (await kernel.grade(source, mutant.sql, grader=grader)).correct:
+            continue
+        bugs[mutant.kind] = replace(
+            source,
+            # Solvers see the id, so it must not name the kind.
+            id=f"{source.name[:_MAX_STEM_LENGTH]}-{_digest(source.name, mutant.sql)[:4].hex()}",
+            broken_query=mutant.sql,
+            bug_kind=mutant.kind,
+            hints=hints_for(mutant, mismatch),
+            # A group's bare name must go on meaning the source's tasks, and step limits are the rules' own.
+            group=None,
+            max_steps=None,
+            extra=source.extra | {"source_task": source.id},
+        )
+    return sorted(bugs.values(), key=lambda task: task.id)
+
+
+def _shuffled(mutants: Iterable[Mutant], seed: str) -> list[Mutant]:
+    """Kind after kind in a weighted random order, and each kind's mutants in a random order."""
+
+    def place(mutant: Mutant) -> tuple[float, bytes]:
+        draw = (int.from_bytes(_digest(seed, mutant.kind)) + 1) / 2**64
+        weight = _COMMON_WEIGHT if mutant.kind in _COMMON_KINDS else 1
+        return -log(draw) / weight, _digest(seed, mutant.sql)
+
+    return sorted(mutants, key=place)
+
+
+def _digest(*parts: str) -> bytes:
+    return blake2b("\0".join(parts).encode(), digest_size=8).digest()

@@ -1,0 +1,97 @@
+import re
+
+import pytest
+
+from sqldojo import BUG_KINDS, Mutant, load_pack
+from sqldojo_adapters import SyncDojo
+from sqldojo_adapters.authoring import check_pack
+from sqldojo_adapters.authoring.batches import read_tasks
+from sqldojo_adapters.authoring.hints import hints_for
+
+OLD = {
+    "question": "List the name of each pet whose age is more than 4, sorted by name.",
+    "reference": "select name from pets where age>4 order by name",
+    "split": "test",
+    "group": "pets",
+    "max_steps": 9,
+    "hints": ["About the source."],
+}
+CITIES = {
+    "question": "For each city, how many owners live there?",
+    "reference": "SELECT city, count(*) FROM owners GROUP BY city",
+}
+
+
+@pytest.fixture(scope="module")
+def made(command, make_pack, tmp_path_factory):
+    source = make_pack(
+        old=OLD,
+        cities=CITIES,
+        failing={"reference": "SELECT weight FROM pets"},
+        bare={"reference": "SELECT 1"},
+    )
+    folder = tmp_path_factory.mktemp("bugs") / "broken"
+    done = command("bugs", source, "--out", folder, "--per-task", 40, "--workers", 1)
+    return done, folder, read_tasks(load_pack(folder))
+
+
+def test_sources_without_bugs_are_named_with_the_reason(made):
+    done, _, tasks = made
+    assert f"Made {len(tasks)} tasks from 2 of 4" in done.stdout
+    assert re.search(r"Skipped 1 \(failing\): .*weight", done.stderr)
+    assert "Skipped 1 (bare): no bug" in done.stderr
+
+
+def test_a_bug_keeps_its_sources_split_and_takes_the_tutors_limits(made):
+    bugs = [task for task in made[2] if task.extra["source_task"] == "pets/old"]
+    kinds = [task.bug_kind for task in bugs]
+    assert {"off_by_one_filter", "wrong_order", "misspelt_name"} <= set(kinds)
+    assert len(set(kinds)) == len(kinds)
+    assert {(task.split, task.group, task.max_steps, len(task.hints)) for task in bugs} == {
+        ("test", None, None, 3)
+    }
+
+
+def test_the_new_pack_passes_check(made):
+    assert check_pack(made[1]).errors == []
+
+
+def test_the_first_hint_is_what_a_solver_sees_and_nothing_names_the_kind(made):
+    with SyncDojo(packs=[made[1]], workers=1) as dojo:
+        for task in made[2]:
+            episode = dojo.reset(task.id)
+            assert task.bug_kind not in repr(episode.observation)
+            expected, actual = dojo.query(task.id, task.reference), dojo.query(task.id, task.broken_query)
+            assert ("does not run" in task.hints[0]) == (actual.error is not None)
+            if actual.error is None:
+                assert ("too many rows" in task.hints[0]) == (actual.row_count > expected.row_count)
+                assert ("too few rows" in task.hints[0]) == (actual.row_count < expected.row_count)
+            assert episode.step({"sql_query": task.reference}).reward == 1
+
+
+def test_a_bug_differs_from_its_fix_in_the_mistake_alone(made):
+    broken = {task.bug_kind: task.broken_query for task in made[2] if task.name.startswith("old")}
+    assert broken["off_by_one_filter"].replace(">=", ">") == broken["wrong_order"].replace(" DESC", "")
+
+
+def test_a_tasks_bugs_do_not_depend_on_the_rest_of_the_pack(command, make_pack, made, tmp_path):
+    command("bugs", make_pack(old=OLD), "--out", tmp_path / "alone", "--kind", "wrong_comparison")
+    (alone,) = read_tasks(load_pack(tmp_path / "alone"))
+    assert (alone.name, alone.broken_query) in [(task.name, task.broken_query) for task in made[2]]
+
+
+def test_a_bug_that_the_packs_own_grader_accepts_is_dropped(command, make_pack, made, tmp_path):
+    source = make_pack(old=OLD)
+    with (source / "pack.toml").open("a") as file:
+        file.write('grader = "set_match"\n')
+    done = command("bugs", source, "--out", tmp_path / "out", "--kind", "wrong_order")
+    assert done.returncode == 1
+    assert "No bug could be made" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("kind", BUG_KINDS)
+def test_every_kind_has_three_hints(kind):
+    hints = hints_for(Mutant(kind, "SELECT a FROM t WHERE b", "WHERE", "b"), "values")
+    assert len(set(hints)) == 3
+    assert "{" not in "".join(hints)
