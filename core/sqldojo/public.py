@@ -43,7 +43,7 @@ from sqldojo.judging.verdicts import (
 )
 from sqldojo.sandbox.database import Database
 from sqldojo.sandbox.limits import MAX_SQL_CHARACTERS
-from sqldojo.sandbox.pool import PoolStatus
+from sqldojo.sandbox.pool import PoolStatus, current_client
 from sqldojo.sandbox.results import QueryResult, RawText, show_cell
 from sqldojo.sandbox.statement import quote_name, quote_value
 
@@ -104,6 +104,7 @@ __all__ = [
     "TaskRecord",
     "Tool",
     "Turn",
+    "current_client",
     "hookimpl",
     "json_schema",
     "load_pack",

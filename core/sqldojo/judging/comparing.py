@@ -11,7 +11,7 @@ from sqldojo.judging.visible import Visible
 from sqldojo.sandbox.failures import QueryFailed
 from sqldojo.sandbox.lifeline import Alarm
 from sqldojo.sandbox.limits import MAX_SQL_CHARACTERS
-from sqldojo.sandbox.results import QueryResult, Row, shorten_cells
+from sqldojo.sandbox.results import QueryResult, Row, preview
 from sqldojo.sandbox.statement import single_select
 
 # An agent reads these during an episode, so they give no expected value and no count.
@@ -67,8 +67,8 @@ def compare(
         reason = _WEAK
     elif mismatch == "hidden" and not key.checks_visible:
         reason = _ON_OTHER_DATA
-    preview = QueryResult(columns, shorten_cells(rows[:preview_rows]), len(rows)) if preview_rows else None
-    return Comparison(mismatch, reason, preview, nearness, key.hidden_count, key.suite.strength, key.weak)
+    shown = preview(columns, rows, preview_rows) if preview_rows else None
+    return Comparison(mismatch, reason, shown, nearness, key.hidden_count, key.suite.strength, key.weak)
 
 
 def _rank(graded: "tuple[Degrees, _Check]") -> tuple[bool, float]:

@@ -89,7 +89,7 @@ class Judge:
         return schema
 
     async def expected_columns(self, problem: Problem) -> tuple[str, ...]:
-        """The columns that the first reference names. One such as `avg(age)` would leak it, and is left out."""
+        """The columns that the first reference names. One such as `avg(age)` would leak it."""
         names = self._names.get(problem)
         if names is None:
             reply = await self._ask(requests.NameColumns(problem), problem.database)
@@ -97,7 +97,7 @@ class Judge:
         return names
 
     async def explain(self, problem: Problem, candidate: str) -> Counterexample | None:
-        """The smallest database found on which the candidate is wrong; None if it is correct or cannot run."""
+        """The smallest database found on which the candidate is wrong; None if it is right or fails."""
         if (await self.compare(problem, candidate)).mismatch in (None, "error"):
             return None
         try:

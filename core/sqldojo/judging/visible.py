@@ -37,7 +37,7 @@ class Visible(OpenDatabase):
         return Watchers(self.engine.connection)
 
     def names_read(self, statement: str) -> list[str]:
-        """The tables and views that a statement reads, spelt as the schema does. Prepares it on the engine."""
+        """The tables and views that a statement reads, as the schema spells them. Also prepares it."""
         names: set[str] = set()
 
         def note(action: int, first: str | None, second: str | None, *rest: str | None) -> int:

@@ -20,7 +20,7 @@ from sqldojo.sandbox import limits, wire
 from sqldojo.sandbox.failures import OverLimit, QueryFailed
 from sqldojo.sandbox.lifeline import Alarm
 from sqldojo.sandbox.meter import Meter
-from sqldojo.sandbox.results import QueryResult, shorten_cells
+from sqldojo.sandbox.results import QueryResult, preview
 from sqldojo.sandbox.serving import serve
 from sqldojo.sandbox.statement import single_select
 
@@ -68,8 +68,9 @@ class Handler:
                     )
                 except QueryFailed as error:
                     return QueryResult(error=str(error))
-        shown = rows if request.preview_rows is None else shorten_cells(rows[: request.preview_rows])
-        return QueryResult(visible.engine.columns, shown, len(rows))
+        if request.preview_rows is not None:
+            return preview(visible.engine.columns, rows, request.preview_rows)
+        return QueryResult(visible.engine.columns, rows, len(rows))
 
     def _schema(self, request: requests.ReadSchema) -> Schema:
         visible = self._shelf.open(request.database)

@@ -71,7 +71,7 @@ class OpenDatabase:
             for (name,) in tables:
                 # Connecting to a virtual table prepares writes that the authorizer would refuse.
                 with suppress(apsw.SQLError):
-                    connection.execute(f"SELECT * FROM {quote_name(name)} LIMIT 0")
+                    connection.execute(f"SELECT * FROM {quote_name(str(name))} LIMIT 0")
             self.size: int = connection.pragma("page_count") * connection.pragma("page_size")
         except (OSError, UnicodeError, apsw.Error, QueryFailed) as error:
             raise GradingError(f"Cannot open {database}: {error}") from None

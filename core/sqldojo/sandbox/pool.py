@@ -9,6 +9,9 @@ import sys
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from functools import partial
+from weakref import WeakValueDictionary
 
 import anyio
 from msgspec import Struct
@@ -20,6 +23,9 @@ from sqldojo.sandbox.wire import frame
 MAX_DEFAULT_WORKERS = 8
 _EAGER_WORKERS = 2
 _REMEMBERED_KEYS = 50_000
+
+current_client: ContextVar[str] = ContextVar("current_client", default="")
+"""Whose requests the running task makes. Clients take turns in the slow lane."""
 
 
 class OutOfCpuTime(Exception):
@@ -42,12 +48,15 @@ class _Lane:
 
     def __init__(self, workers: Sequence[Worker], slack: int) -> None:
         self.workers = workers
+        self.closed = False
         self._slack = slack
         self._homes: OrderedDict[int, Worker] = OrderedDict()
         # Keys never answered yet. Spreading those would prepare the same task in several workers.
         self._cold: set[int] = set()
 
     async def run(self, request: bytes, key: int) -> Job:
+        if self.closed:
+            raise SandboxError("The kernel is closed.")
         job = Job(request)
         self._choose(key).submit(job)
         try:
@@ -73,6 +82,13 @@ class _Lane:
         return idlest
 
 
+class _Turns:
+    """Keeps all but a few of one client's slow requests out of the queue that others must join."""
+
+    def __init__(self, at_once: int) -> None:
+        self.semaphore = anyio.Semaphore(at_once)
+
+
 class Pool:
     def __init__(self, module: str, arguments: Sequence[str], size: int) -> None:
         # -P keeps the current folder's files from shadowing the worker's imports.
@@ -86,7 +102,7 @@ class Pool:
         ]
         self._quick = _Lane(quick, slack=8)
         self._slow = _Lane(slow, slack=0)
-        self._closed = False
+        self._turns: WeakValueDictionary[str, _Turns] = WeakValueDictionary()
         self._requests = self._slow_requests = self._deaths = 0
 
     @classmethod
@@ -99,14 +115,14 @@ class Pool:
             for lane in (pool._quick, pool._slow):
                 for index, worker in enumerate(lane.workers):
                     eager = lane is pool._quick and index < _EAGER_WORKERS
-                    group.start_soon(lambda worker=worker, eager=eager: worker.run(eager=eager))  # type: ignore[misc]
+                    group.start_soon(partial(worker.run, eager=eager))
             try:
                 yield pool
             except (Exception, KeyboardInterrupt, SystemExit) as error:
                 # Raised below, so that callers get their own exception and not a group around it.
                 failure = error
             finally:
-                pool._closed = True
+                pool._quick.closed = pool._slow.closed = True
                 group.cancel_scope.cancel()
         if failure is not None:
             raise failure
@@ -115,17 +131,18 @@ class Pool:
         """A worker's answer. Requests with one `key` share prepared state. Safe to cancel."""
         self._requests += 1
         request = frame(payload)
-        for lane in (self._slow,) if slow else (self._quick, self._slow):
-            if self._closed:
-                raise SandboxError("The kernel is closed.")
-            self._slow_requests += lane is self._slow
-            job = await lane.run(request, key)
-            if job.ending is Ending.ANSWERED:
-                return job.reply
-            if job.ending is Ending.FAILED:
-                raise GradingError(job.reply.decode())
-            if job.ending is Ending.BROKEN:
-                raise SandboxError(job.reply.decode())
+        job = None if slow else await self._quick.run(request, key)
+        if job is None or job.ending in (Ending.TOO_SLOW, Ending.OUT_OF_CPU):
+            self._slow_requests += 1
+            turns = self._turns.setdefault(current_client.get(), _Turns(len(self._slow.workers)))
+            async with turns.semaphore:
+                job = await self._slow.run(request, key)
+        if job.ending is Ending.ANSWERED:
+            return job.reply
+        if job.ending is Ending.FAILED:
+            raise GradingError(job.reply.decode())
+        if job.ending is Ending.BROKEN:
+            raise SandboxError(job.reply.decode())
         if job.ending is Ending.OUT_OF_CPU:
             raise OutOfCpuTime
         raise GradingError("The reference or the database's script exceeded its limit of CPU time.")
@@ -133,9 +150,11 @@ class Pool:
     def status(self) -> PoolStatus:
         workers = [*self._quick.workers, *self._slow.workers]
         return PoolStatus(
-            healthy=not self._closed and all(worker.failed_starts < MAX_FAILED_STARTS for worker in workers),
+            healthy=not self._quick.closed
+            and all(worker.failed_starts < MAX_FAILED_STARTS for worker in workers),
             process_ids=tuple(worker.process_id for worker in workers if worker.process_id),
-            pending=sum(worker.load for worker in workers),
+            pending=sum(worker.load for worker in workers)
+            + sum(turns.semaphore.statistics().tasks_waiting for turns in self._turns.values()),
             requests=self._requests,
             slow_requests=self._slow_requests,
             deaths=self._deaths,

@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
+_PREVIEW_COLUMNS = 100
+
 
 class RawText:
     """Text that is not valid UTF-8. It equals only text of the same bytes."""
@@ -62,6 +64,15 @@ def show_cell(cell: object, max_width: int = 80) -> str:
     if len(text) > max_width:
         text = text[: max_width - 3] + "..."
     return text if text.isprintable() else repr(text)[1:-1]
+
+
+def preview(columns: tuple[str, ...], rows: list[Row], count: int) -> QueryResult:
+    """The first `count` rows, shortened. Columns past the limit give way to one that says so."""
+    shown = rows[:count]
+    if len(columns) > _PREVIEW_COLUMNS:
+        shown = [(*row[:_PREVIEW_COLUMNS], "...") for row in shown]
+        columns = (*columns[:_PREVIEW_COLUMNS], f"({len(columns) - _PREVIEW_COLUMNS} more columns)")
+    return QueryResult(columns, shorten_cells(shown), len(rows))
 
 
 def shorten_cells(rows: list[Row], max_length: int = 500) -> list[Row]:

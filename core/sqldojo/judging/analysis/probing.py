@@ -70,8 +70,9 @@ class _Writer:
                 key = f"({key} COLLATE {text(term.this.expression)})"
             if self._collated:
                 key = (
-                    f"CASE WHEN typeof({key}) != 'text' THEN {key} WHEN {key} = upper({key}) AND {key} = lower({key}) "
-                    f"THEN lower({key}) WHEN {key} = {key} || ' ' THEN rtrim({key}, ' ') ELSE {key} END"
+                    f"CASE WHEN typeof({key}) != 'text' THEN {key} "
+                    f"WHEN {key} = upper({key}) AND {key} = lower({key}) THEN lower({key}) "
+                    f"WHEN {key} = {key} || ' ' THEN rtrim({key}, ' ') ELSE {key} END"
                 )
             keys.append(key)
         return keys
@@ -154,11 +155,13 @@ class _Writer:
 
     def _subqueries(self) -> list[Node]:
         """Innermost first."""
-        queries = [node for node in self._root.bfs() if isinstance(node, exp.Select | exp.SetOperation)]
+        queries: list[Node] = [
+            node for node in self._root.bfs() if isinstance(node, exp.Select | exp.SetOperation)
+        ]
         return queries[:0:-1]
 
     def _cut_watch(self, query: Node) -> str | None:
-        """A condition that reports whether the subquery's LIMIT, stated or implied, chooses among tied rows."""
+        """A condition that reports whether the subquery's LIMIT, stated or implied, cuts a tie."""
         holder, scope = query.parent, self._scopes.get(id(query))
         width = len(self._resolved.outputs(query))
         limiter = query if query.args.get("limit") else self._limiting_reader(query)
@@ -223,7 +226,9 @@ class _Writer:
         select = scope.select
         grouping = chance.Grouping(scope, self._resolved, collated=self._collated)
         having, order = select.args.get("having"), select.args.get("order")
-        shown = [output.expression for output in scope.outputs if output.expression] + [order] * bool(order)
+        shown = [output.expression for output in scope.outputs if output.expression] + (
+            [order] if order else []
+        )
         bare = [
             column
             for node in shown

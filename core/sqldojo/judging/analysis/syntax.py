@@ -6,7 +6,7 @@ import apsw
 from sqlglot import exp
 from sqlglot.dialects.sqlite import SQLite
 from sqlglot.errors import ErrorLevel
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 Node = exp.Expr
 
@@ -14,7 +14,20 @@ _DIALECT = SQLite()
 _MARK = "sqldojo_as_written_"
 _ALSO_OPERATORS = frozenset({"like", "glob", "match", "regexp"})
 AGGREGATES = frozenset(
-    ["avg", "count", "group_concat", "json_group_array", "json_group_object", "jsonb_group_array", "jsonb_group_object", "max", "median", "min", "percentile", "percentile_cont", "percentile_disc", "string_agg", "sum", "total"]
+    {
+        "avg",
+        "count",
+        "max",
+        "median",
+        "min",
+        "sum",
+        "total",
+        "percentile",
+        "percentile_cont",
+        "percentile_disc",
+    }
+    | {"group_concat", "string_agg", "json_group_array", "json_group_object"}
+    | {"jsonb_group_array", "jsonb_group_object"}
 )
 COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE)
 

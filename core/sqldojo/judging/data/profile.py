@@ -141,8 +141,8 @@ class Profile:
     def _unique_keys(self, table: Table) -> list[tuple[str, ...]]:
         self._engine.meter.allow_steps(_SCAN_STEPS)
         indexed = self._engine.run(
-            f"SELECT l.name, i.name FROM pragma_index_list({quote_value(table.name)}) l, pragma_index_info(l.name) i "
-            'WHERE l."unique" AND NOT l.partial'
+            f"SELECT l.name, i.name FROM pragma_index_list({quote_value(table.name)}) l, "
+            'pragma_index_info(l.name) i WHERE l."unique" AND NOT l.partial'
         )
         keys: dict[str, list[str]] = {}
         for index, column in indexed:

@@ -13,7 +13,7 @@ _TRIES = 4
 
 
 class Domain:
-    """The column's `real` values, and those `featured` because the reference names them or their neighbours."""
+    """The column's `real` values, and the `featured` ones: the reference's constants and neighbours."""
 
     def __init__(self, profile: ColumnProfile, *, is_closed: bool) -> None:
         self.real = profile.values
@@ -34,7 +34,7 @@ class Domain:
         return dice.pick(self.real) if self.real else None
 
     def unused(self, dice: Dice, used: set[str]) -> Any:
-        """A value whose text is not in `used`, which then gains it. A closed domain may have to repeat one."""
+        """A value whose text is not in `used`, which then gains it. A closed domain may repeat one."""
         for _ in range(_TRIES):
             value = self.pick(dice)
             if str(value) not in used:

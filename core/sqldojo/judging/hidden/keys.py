@@ -97,7 +97,7 @@ def _squeezed(name: str) -> str:
 
 
 def _names_for_key(table: Table) -> set[str]:
-    """What a column is called that refers to this table: `customer_id` for `customers.id` or `.customer_id`."""
+    """What a column that refers to this table is called, such as `customer_id` for `customers.id`."""
     if len(table.primary_key) != 1:
         return set()
     key, name = _squeezed(table.primary_key[0]), _squeezed(table.name)

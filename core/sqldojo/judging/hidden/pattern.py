@@ -146,9 +146,8 @@ class Pattern:
             table = self._blueprint.keys.tables[column.table_name]
             affinity = next(other.affinity for other in table.columns if other.name == column.name)
             value = _SCRATCH_COLUMNS.get(affinity, "as_number")
-            items.append(
-                f"(SELECT number AS n{place}, {value} AS {placeholder(place)} FROM operand WHERE place = {place})"
-            )
+            selected = f"number AS n{place}, {value} AS {placeholder(place)}"
+            items.append(f"(SELECT {selected} FROM operand WHERE place = {place})")
         numbers = ", ".join(f"n{place}" for place in range(len(options)))
         edge = " OR ".join(test.edges) or "0"
         found = self._run(f"SELECT ({test.sql}) IS TRUE, {edge}, {numbers} FROM {', '.join(items)}")

@@ -28,7 +28,7 @@ class Slots:
         ]
 
     def present(self, dice: Dice, *, exact: bool) -> list[Source]:
-        """An `exact` match has all that the reference needs to return a row, and nothing that would stop it."""
+        """An `exact` match has all that the reference needs to return a row, and nothing that stops it."""
         return [
             source
             for absence, sources in self.scopes

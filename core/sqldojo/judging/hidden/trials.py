@@ -64,7 +64,7 @@ class Trials:
                     yield trial
 
     def expect(self) -> Expected | None:
-        """For the database in the workshop; None if the reference fails there or leaves something to chance."""
+        """For the workshop's database; None if the reference fails there or leaves something to chance."""
         self._meter.allow_steps(_REFERENCE_STEPS)
         try:
             expected = self.reference.expect(self._workshop.run, self._workshop.watchers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import apsw
 
@@ -22,7 +23,7 @@ _VIRTUAL_TABLE_ROWS = 8
 
 
 class Workshop:
-    """Raises apsw.Error if the schema cannot be copied. There is no authorizer: check statements elsewhere."""
+    """Raises apsw.Error if the schema cannot be copied. It has no authorizer: check statements first."""
 
     def __init__(self, original: Engine, schema: Schema, vfs: str) -> None:
         self._connection = connection = apsw.Connection(
@@ -32,8 +33,8 @@ class Workshop:
         self.watchers = Watchers(connection)
         self.tables = {table.name: table for table in schema.tables}
         self._inserts = {
-            table.name: f"INSERT OR IGNORE INTO {quote_name(table.name)} ({_listed(table.stored_columns)}) VALUES "
-            for table in schema.tables
+            name: f"INSERT OR IGNORE INTO {quote_name(name)} ({_listed(table.stored_columns)}) VALUES "
+            for name, table in self.tables.items()
         }
         connection.pragma("page_size", PAGE_BYTES)
         connection.pragma("foreign_keys", False)
@@ -69,11 +70,11 @@ class Workshop:
                 self.engine.meter.allow_steps(1 << 40)
                 self._connection.execute("ROLLBACK")
 
-    def insert(self, table: str, row: Sequence[object]) -> bool:
+    def insert(self, table: str, row: Sequence[Any]) -> bool:
         """False if the row breaks a constraint."""
         with suppress(apsw.ConstraintError, apsw.MismatchError, apsw.SQLError, apsw.TooBigError):
             try:
-                self._connection.execute(f"{self._inserts[table]}({'?,' * (len(row) - 1)}?)", row)  # type: ignore[arg-type]
+                self._connection.execute(f"{self._inserts[table]}({'?,' * (len(row) - 1)}?)", row)
             except TypeError:
                 # Text that is not valid UTF-8 cannot be bound.
                 self._connection.execute(f"{self._inserts[table]}({', '.join(map(quote_value, row))})")
@@ -119,5 +120,6 @@ def _orphan_deletion(table: str, key: ForeignKey) -> str:
     ]
     return (
         f"DELETE FROM {quote_name(table)} WHERE {' AND '.join(f'{column} NOT NULL' for column in own)} "
-        f"AND NOT EXISTS (SELECT 1 FROM {quote_name(key.parent)} AS sqldojo_parent WHERE {' AND '.join(match)})"
+        f"AND NOT EXISTS (SELECT 1 FROM {quote_name(key.parent)} AS sqldojo_parent "
+        f"WHERE {' AND '.join(match)})"
     )

@@ -45,7 +45,7 @@ def aggregates(site: Site) -> Mutations:
 
 def _nullable_columns(site: Site) -> list[Output]:
     """Those that may be NULL, the ones of an outer join's far side first."""
-    found = []
+    found: list[list[Output]] = []
     for source in site.scope.sources:
         if isinstance(source.node.parent, exp.Join) and source.node.parent.side:
             found.insert(0, source.outputs[:1])

@@ -32,7 +32,7 @@ _CLAUSES = {
 
 
 def mutants_of(resolved: Resolved, profile: Profile, *, with_shortcuts: bool) -> list[Mutant]:
-    """Some do not run, and some mean the same as the reference. If there are too many, each kind has a share."""
+    """Some do not run, and some mean the same as the reference. Past the limit, each kind has a share."""
     rules = _BUG_RULES + (shortcuts.RULES if with_shortcuts else ())
     sites = [Site(resolved, scope, profile) for scope in resolved.scopes if not scope.in_view]
     mutations = [mutation for site in sites for rule in rules for mutation in rule(site)]

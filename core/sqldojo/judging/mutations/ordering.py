@@ -62,9 +62,10 @@ def windows(site: Site) -> Mutations:
             for sibling in site.siblings(key)[:1]:
                 yield swap("wrong_window_partition", key, site.column_sql(sibling, key))
         order = window.args.get("order")
-        for term in order.expressions if order else ():
+        terms = order.expressions if order else []
+        for term in terms:
             yield swap("wrong_order", term, _reversed(term))
-            if not keys and term is order.expressions[0]:
+            if not keys and term is terms[0]:
                 yield Mutation(
                     "wrong_window_partition", window, [(window, "partition_by", [raw(text(term.this))])]
                 )

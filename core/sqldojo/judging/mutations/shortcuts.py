@@ -51,7 +51,8 @@ def other_tables(site: Site) -> Mutations:
     for join in site.each(exp.Join):
         yield Mutation(KIND, join, [without(join)])
     for source, child, key in unread_children(site):
-        exists = f"EXISTS (SELECT 1 FROM {name_sql(child.name)} AS other WHERE {key_match(key, 'other', source.alias)})"
+        match = key_match(key, "other", source.alias)
+        exists = f"EXISTS (SELECT 1 FROM {name_sql(child.name)} AS other WHERE {match})"
         yield Mutation(KIND, source.node, [and_also(site.select, exists)])
 
 
@@ -64,14 +65,15 @@ def without_nulls(site: Site) -> Mutations:
 
 
 def counts_of_distinct(site: Site) -> Mutations:
-    outputs = [output for source in reversed(site.scope.sources) for output in source.outputs]
+    columns = [
+        f"{name_sql(source.alias)}.{name_sql(output.name)}"
+        for source in reversed(site.scope.sources)
+        for output in source.outputs
+    ]
     for call in site.each(exp.Anonymous):
         if function_name(call) == "count" and isinstance(first_argument(call), exp.Star):
-            for output in outputs[:_MAX_COLUMNS]:
-                counted = raw(
-                    f"DISTINCT {name_sql(output.source.alias if output.source else '')}.{name_sql(output.name)}"
-                )
-                yield Mutation(KIND, call, [(call, "expressions", [counted])])
+            for column in columns[:_MAX_COLUMNS]:
+                yield Mutation(KIND, call, [(call, "expressions", [raw(f"DISTINCT {column}")])])
 
 
 def each_row_once(site: Site) -> Mutations:

@@ -12,7 +12,7 @@ from sqldojo.sandbox.results import Row
 
 
 class Tie(Struct, frozen=True, array_like=True, gc=False):
-    """Rows that may come in any order. Where LIMIT or OFFSET cuts them, `sizes` says how many may be given."""
+    """Rows that may come in any order. Where LIMIT or OFFSET cuts them, `sizes` are the counts allowed."""
 
     rows: list[Row]
     sizes: tuple[int, ...]

@@ -35,7 +35,7 @@ def count_nearness(expected: Expected, count: int) -> float:
 
 
 def guess_pairs(expected: list[Row], rows: list[Row], wanted: Names, given: Names) -> list[tuple[int, int]]:
-    """Pairs of reference and candidate columns: those that share most values first, then by name and place."""
+    """Pairs of reference and candidate columns: by shared values first, then by name and place."""
     left, right = _value_sets(expected, len(wanted)), _value_sets(rows, len(given))
     ranked = sorted(
         (-len(ours & theirs), wanted[i] is None or wanted[i] != given[j], abs(i - j), i, j)
@@ -56,7 +56,7 @@ def _value_sets(rows: list[Row], width: int) -> list[set[object]]:
 
 
 def values_nearness(expected: Expected, rows: list[Row], pairs: list[tuple[int, int]], width: int) -> float:
-    """Half for whole rows in common and half for values in common, less for a wrong order or other columns."""
+    """Half for whole rows in common and half for values in common, less for wrong order or columns."""
     share_of_columns = len(pairs) / width
     if not rows or not expected.rows:
         return share_of_columns * (len(rows) == len(expected.rows))

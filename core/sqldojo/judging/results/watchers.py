@@ -24,7 +24,7 @@ def is_on_rounding_edge(value: object, digits: object) -> bool:
     """Whether another way of computing the value could round it the other way."""
     if not isinstance(value, float) or not isinstance(digits, int) or not 0 <= digits <= 8:
         return False
-    return abs(abs(value) * 10**digits % 1 - 0.5) < 1e-7
+    return abs(abs(value) * 10.0**digits % 1 - 0.5) < 1e-7
 
 
 class Watchers:
@@ -83,7 +83,7 @@ class _Options:
 
 
 class _Cut:
-    """`sqldojo_cut(offset, limit, width, columns..., keys...)`: whether a cut falls among unlike tied rows."""
+    """`sqldojo_cut(offset, limit, width, columns..., keys...)`: whether a cut parts unlike tied rows."""
 
     def __init__(self) -> None:
         self._rows: list[Row] = []
