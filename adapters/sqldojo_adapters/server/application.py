@@ -9,17 +9,17 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import Response
 from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
 
-from sqldojo import SqldojoError
+from sqldojo import SqldojoError, current_client
 from sqldojo_adapters.dojo import DojoOptions
 from sqldojo_adapters.protocol.faults import Fault, Reason
 from sqldojo_adapters.protocol.host import Host
 from sqldojo_adapters.protocol.table import DEFAULT_IDLE_SECONDS, DEFAULT_MAX_EPISODES, EpisodeTable
-from sqldojo_adapters.server.exchange import fault_response, limit_body
+from sqldojo_adapters.server.exchange import caller_address, fault_response, limit_body
 from sqldojo_adapters.server.guard import Guard
 from sqldojo_adapters.server.life import Life
 from sqldojo_adapters.server.routes import http_routes
@@ -82,6 +82,7 @@ class Application:
                 raise Fault(Reason.capacity, f"{self._max_requests:,} requests are in progress. Try again.")
         except SqldojoError as error:
             return await self._refuse(self.host.fault(error), scope, receive, send)
+        current_client.set(caller_address(HTTPConnection(scope)))
         if scope["type"] == "websocket":
             return await self._sockets(scope, receive, send)
         self.life.requests += 1

@@ -108,6 +108,8 @@ class _Endpoint:
                 await send({"type": "websocket.send", "text": reply.decode()})
             finally:
                 life.frames -= 1
+            # A socket spends most of its life waiting, and thousands wait at once.
+            del message, text, reply
             if life.draining:
                 return _SERVICE_RESTART
             count += 1
