@@ -95,7 +95,7 @@ def test_the_tutor_is_won_from_the_keyboard_and_explains_the_wrong_step(page, ur
     page.keyboard.press("Enter")
     found = counterexample(page)
     expect(found).to_contain_text("the query misses 1 expected row")
-    assert [float(row[-1]) for row in cells(found, "Expected") if row[0] == "−"] == [50]  # noqa: RUF001
+    assert [float(price) for *_, price, mark in cells(found, "Expected") if mark == "missing"] == [50]
     assert len(cells(found, "This query")) == len(cells(found, "Expected")) - 1
     left, right = (
         found.get_by_role("group", name=name).bounding_box() for name in ("Expected", "This query")
@@ -241,6 +241,7 @@ def test_markup_stays_text_and_nothing_overflows_a_narrow_screen(page, url):
 
     page.get_by_role("button", name="Give up and see why").click()
     assert MARKUP_CELL in cells(counterexample(page), "This query")[0]
+    expect(counterexample(page)).to_be_in_viewport()
     page.get_by_text("SQL that builds this database").click()
     check()
 

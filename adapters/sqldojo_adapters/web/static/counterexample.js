@@ -5,11 +5,11 @@ import { sqlBlock } from "./highlight.js";
 import { resultTable, rowsTable } from "./tables.js";
 import { counted } from "./words.js";
 
-/** A section that fills itself from `find()`. */
+/** A section, `node`, that fills itself from `find()` and is then `loaded`. */
 export function counterexample(find) {
   const body = el("div.stack");
   async function load() {
-    fill(body, el("p.muted", { role: "status" }, "Looking for the smallest database that shows the mistake…"));
+    fill(body, el("p.muted", { role: "status" }, "Looking for a small database that shows the mistake…"));
     try {
       const found = await find();
       fill(body, found ? view(found) : el("p", {}, "No database was found on which this query is wrong."));
@@ -17,8 +17,8 @@ export function counterexample(find) {
       fill(body, failure(error), el("div", {}, button("Retry", load)));
     }
   }
-  load();
-  return el("section.counterexample", { "aria-label": "Counterexample" }, el("h3", {}, "Counterexample"), body);
+  const node = el("section.counterexample", { "aria-label": "Counterexample" }, el("h3", {}, "Counterexample"), body);
+  return { node, loaded: load() };
 }
 
 function view({ setup_sql, row_count, tables, expected, actual, missing, extra }) {
@@ -33,8 +33,8 @@ function view({ setup_sql, row_count, tables, expected, actual, missing, extra }
     el(
       "div.sides",
       {},
-      side("good", "Expected", expected, { marked: missing, mark: ["−", "missing from the query's result"] }),
-      side("bad", "This query", actual, { marked: extra, mark: ["+", "not expected"] }),
+      side("good", "Expected", expected, { marked: missing, mark: "missing" }),
+      side("bad", "This query", actual, { marked: extra, mark: "extra" }),
     ),
     tables.length > 0 && disclosure("SQL that builds this database", script),
   ];

@@ -87,7 +87,8 @@ export class EpisodeView {
     // While the episode is open, the last step's query is still in the editor.
     const showAction = Boolean(this.#ending) || entry.tab !== this.#tabs.lastChild;
     this.#panel.setAttribute("aria-labelledby", entry.tab.id);
-    fill(this.#panel, stepView(entry.step, { first: this.#first, showAction, explanation: entry.explanation }));
+    const explanation = entry.explanation?.node;
+    fill(this.#panel, stepView(entry.step, { first: this.#first, showAction, explanation }));
   }
 
   /** Puts the outcome, with some buttons, in place of the controls. */
@@ -104,10 +105,12 @@ export class EpisodeView {
   }
 
   /** Opens the counterexample to the last wrong query. */
-  showWhy() {
-    const { step, tab } = this.#lastWrong();
-    this.select(step.number);
-    tab.focus();
+  async showWhy() {
+    const entry = this.#lastWrong();
+    this.select(entry.step.number);
+    entry.tab.focus();
+    await entry.explanation.loaded;
+    if (document.activeElement === entry.tab) entry.explanation.node.scrollIntoView({ block: "nearest" });
   }
 
   /** Scrolls just enough to show how the open step went, which on a small screen lies below the editor. */

@@ -6,25 +6,23 @@ import { counted, whole } from "./words.js";
 /** Text that could be taken for NULL, a number or other text is put in quotes. */
 const AMBIGUOUS = /^$|^[\s']|\s$|^(null|-?inf|[+-]?[\d.]+(e[+-]?\d+)?)$/i;
 
-/** `marked` are the positions of rows to pick out, and `mark` is their sign and its meaning. */
-export function rowsTable(label, columns, rows, { marked = [], mark = [] } = {}) {
+/** `marked` are the positions of rows to pick out, and `mark` is the word that follows each. */
+export function rowsTable(label, columns, rows, { marked = [], mark } = {}) {
   const isNumeric = columns.map((_, at) => rows.some((row) => row[at]?.number));
   const numeric = (at) => (isNumeric[at] ? ".numeric" : "");
   const hasMarks = marked.length > 0;
-  const markCell = (position) =>
-    el("td.mark", {}, marked.includes(position) && el("span", { role: "img", "aria-label": mark[1] }, mark[0]));
   const head = el(
     "tr",
     {},
-    hasMarks && el("th.mark", { scope: "col" }, el("span.unseen", {}, "Difference")),
     columns.map((name, at) => el(`th${numeric(at)}`, { scope: "col" }, name)),
+    hasMarks && el("th", { scope: "col" }, el("span.unseen", {}, "Difference")),
   );
   const body = rows.map((row, position) =>
     el(
       marked.includes(position) ? "tr.marked" : "tr",
       {},
-      hasMarks && markCell(position),
       row.map((cell, at) => el(`td${numeric(at)}`, {}, cellView(cell))),
+      hasMarks && el("td.mark", {}, marked.includes(position) && mark),
     ),
   );
   return scroller(label, el("table", {}, el("thead", {}, head), el("tbody", {}, body)));
