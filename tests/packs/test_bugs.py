@@ -95,3 +95,16 @@ def test_every_kind_has_three_hints(kind):
     hints = hints_for(Mutant(kind, "SELECT a FROM t WHERE b", "WHERE", "b"), "values")
     assert len(set(hints)) == 3
     assert "{" not in "".join(hints)
+
+
+def test_a_missing_condition_is_not_placed_in_the_clause_that_is_left():
+    broken = Mutant("missing_filter", "SELECT a FROM t WHERE a > (SELECT min(a) FROM t)", "WHERE", "b")
+    assert "in a WHERE clause" in hints_for(broken, "values")[2]
+
+
+def test_a_join_that_lost_its_condition_does_not_look_deliberate(dojo):
+    task = dojo.task("sql_arena/join_aggregate_20")
+    mutants = dojo.call(dojo.dojo.kernel.judge.mutants, task.problem)
+    (broken,) = (mutant.sql for mutant in mutants if mutant.kind == "missing_join_condition")
+    assert "JOIN bikes AS b\nGROUP BY" in broken
+    assert "CROSS" not in broken

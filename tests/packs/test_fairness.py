@@ -59,3 +59,21 @@ def test_a_bug_is_kept_only_if_the_wording_settles_it(kind, reference, broken, t
     assert exposes(kind, reference, broken, telling)
     assert exposes(kind, reference, broken, "Which?", evidence=telling)
     assert not exposes(kind, reference, broken, silent)
+
+
+@pytest.mark.parametrize(
+    ("constant", "question", "contradicts"),
+    [
+        ("'usa'", "Who is in the USA?", True),
+        ('"Blue Beetle!"', 'Who saw "Blue Beetle"?', True),
+        ("'Oslo'", "Who is in Oslo?", False),
+        ("'Oslo'", "who is in oslo?", False),
+        ("'%oslo%'", "Which contain Oslo?", False),
+        ("'NO'", "Who is in Norway?", False),
+    ],
+)
+def test_a_constant_that_the_question_spells_otherwise_would_be_a_decoy(constant, question, contradicts):
+    task = Task(
+        id="a", database=Database(script=""), question=question, reference=f"SELECT city = {constant}"
+    )
+    assert Brief(task, SCHEMA).contradicts_reference() == contradicts

@@ -146,7 +146,7 @@ def _doubts(facts: Inspection, min_strength: float) -> Iterator[tuple[WarningCod
     if facts.absent_constants:
         yield "absent_constant", f"No row has {' or '.join(facts.absent_constants)}. Check spelling and case."
     if facts.rests_on_chance:
-        yield "rests_on_tie", "A tie or an arbitrary row decides the reference's result. Add a tie-breaker."
+        yield "rests_on_tie", "A tie, an arbitrary row or the rounding of an exact half decides the result."
     if facts.nulls_first_under_limit:
         yield "nulls_first", "NULL sorts first, so LIMIT keeps rows that have no value. Filter them out."
     if facts.reads_clock:

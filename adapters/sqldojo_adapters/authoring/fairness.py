@@ -87,6 +87,17 @@ class Brief:
         self._names = self._columns.keys() | {table.name.lower() for table in schema.tables}
         self._reference = self._parts(task.reference)
 
+    def contradicts_reference(self) -> bool:
+        """With 'usa' for "the USA", a sound part looks like the bug, and fixing it is punished."""
+        for text in self._reference.texts:
+            words = re.findall(r"[^\W_]+", text)
+            if words and "%" not in text and text not in self._wording:
+                spellings = re.findall(r"(?i)\b" + r"[\W_]*".join(words) + r"\b", self._wording)
+                # Lower case is how prose is written, and so no claim about the data.
+                if len(text) > 1 and not all(map(str.islower, spellings)):
+                    return True
+        return False
+
     def exposes(self, bug: Mutant) -> bool:
         broken = self._parts(bug.sql)
         lost, gained = self._reference.beyond(broken), broken.beyond(self._reference)

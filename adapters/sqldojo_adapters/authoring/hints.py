@@ -188,7 +188,9 @@ def hints_for(mutant: Mutant, mismatch: str) -> tuple[str, str, str]:
 
 def _place(mutant: Mutant) -> str:
     """Says "the" only of a clause that the broken query has exactly one of."""
-    keyword = "ON" if mutant.clause == "JOIN" else mutant.clause
-    if len(re.findall(rf"\b{keyword}\b", mutant.sql)) == 1:
-        return f"in the {keyword} clause"
-    return f"in {'an' if keyword[0] == 'O' else 'a'} {keyword} clause"
+    name = "join" if mutant.clause == "JOIN" else f"{mutant.clause} clause"
+    # A dropped condition may have taken its clause along, and the one that is left is then another.
+    may_be_gone = mutant.kind in ("missing_filter", "missing_join_condition")
+    if not may_be_gone and len(re.findall(rf"\b{mutant.clause}\b", mutant.sql)) == 1:
+        return f"in the {name}"
+    return f"in {'an' if name[0] == 'O' else 'a'} {name}"

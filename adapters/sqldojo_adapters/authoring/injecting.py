@@ -13,22 +13,37 @@ from sqldojo_adapters.authoring.batches import OnProgress, group_by_problem, map
 from sqldojo_adapters.authoring.fairness import Brief
 from sqldojo_adapters.authoring.hints import hints_for
 
-# Most queries have room for these, so an even draw would give little else.
-_COMMON_KINDS = frozenset(
-    {
+# Nearly every query has room for the first lot and few for the second. An even draw would show that.
+_WEIGHTS = dict.fromkeys(
+    (
+        "join_fan_out",
         "misspelt_name",
-        "missing_filter",
+        "missing_join_condition",
         "missing_order",
         "wrong_column",
         "wrong_comparison",
-        "wrong_constant",
+        "wrong_join_key",
         "wrong_order",
         "wrong_sort_key",
-    }
+    ),
+    0.3,
+) | dict.fromkeys(
+    (
+        "and_or_precedence",
+        "integer_division",
+        "missing_having",
+        "not_in_nulls",
+        "outer_join_undone",
+        "union_for_union_all",
+        "wrong_function",
+        "wrong_join",
+        "wrong_pattern",
+        "wrong_set_operation",
+        "wrong_window_frame",
+        "wrong_window_function",
+    ),
+    10.0,
 )
-_COMMON_WEIGHT = 0.15
-# Other kinds fail only by accident, as when they run out of steps, and their hints would then mislead.
-_KINDS_THAT_MAY_NOT_RUN = frozenset({"misspelt_name", "missing_having"})
 _MAX_STEM_LENGTH = 110
 
 
@@ -60,8 +75,14 @@ async def inject_bugs(
         try:
             mutants = await kernel.judge.mutants(siblings[0].problem)
             wanted = [mutant for mutant in mutants if mutant.kind in kinds]
+            schema = await kernel.judge.schema(siblings[0].database)
             for source in siblings:
-                made[source.id] = await _bugs_of(kernel, source, wanted, grader, per_task, seed)
+                brief = Brief(source, schema)
+                if brief.contradicts_reference():
+                    reasons[source.id] = "the question spells a constant differently from the reference"
+                else:
+                    fair = filter(brief.exposes, _shuffled(wanted, f"{seed} {source.name}"))
+                    made[source.id] = await _bugs_of(kernel, source, fair, grader, per_task)
         except SandboxError:
             raise
         except GradingError as error:
@@ -77,17 +98,16 @@ async def inject_bugs(
 
 
 async def _bugs_of(
-    kernel: Kernel, source: Task, mutants: Sequence[Mutant], grader: str, count: int, seed: int
+    kernel: Kernel, source: Task, mutants: Iterable[Mutant], grader: str, count: int
 ) -> list[Task]:
-    brief = Brief(source, await kernel.judge.schema(source.database))
     bugs: dict[str, Task] = {}
-    for mutant in _shuffled(mutants, f"{seed} {source.name}"):
+    for mutant in mutants:
         if len(bugs) == count:
             break
-        if mutant.kind in bugs or not brief.exposes(mutant):
+        if mutant.kind in bugs:
             continue
         mismatch = (await kernel.judge.compare(source.problem, mutant.sql)).mismatch
-        if mismatch is None or (mismatch == "error" and mutant.kind not in _KINDS_THAT_MAY_NOT_RUN):
+        if mismatch is None or not _is_typical(mutant.kind, mismatch):
             continue
         if grader != DEFAULT_GRADER and (await kernel.grade(source, mutant.sql, grader=grader)).correct:
             continue
@@ -106,13 +126,21 @@ async def _bugs_of(
     return sorted(bugs.values(), key=lambda task: task.id)
 
 
+def _is_typical(kind: str, mismatch: str) -> bool:
+    """A kind's hints would mislead if the query failed in another way, as by running out of steps."""
+    if kind == "join_fan_out":
+        return mismatch in ("too_many_rows", "values")
+    if kind == "misspelt_name":
+        return mismatch == "error"
+    return mismatch != "error" or kind == "missing_having"
+
+
 def _shuffled(mutants: Iterable[Mutant], seed: str) -> list[Mutant]:
     """Kind after kind in a weighted random order, and each kind's mutants in a random order."""
 
     def place(mutant: Mutant) -> tuple[float, bytes]:
         draw = (int.from_bytes(_digest(seed, mutant.kind)) + 1) / 2**64
-        weight = _COMMON_WEIGHT if mutant.kind in _COMMON_KINDS else 1
-        return -log(draw) / weight, _digest(seed, mutant.sql)
+        return -log(draw) / _WEIGHTS.get(mutant.kind, 1), _digest(seed, mutant.sql)
 
     return sorted(mutants, key=place)
 

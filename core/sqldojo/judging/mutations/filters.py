@@ -79,7 +79,9 @@ def dropped_conditions(site: Site) -> Mutations:
         for term in conjuncts(condition):
             if not isinstance(term, exp.Boolean):
                 kind = "missing_join_condition" if site.is_link(term) else "missing_filter"
-                yield Mutation(kind, term, [without(term)])
+                # Without any ON, a join would be written with a comma, and then shown as a CROSS JOIN.
+                is_whole_on = isinstance(term.parent, exp.Join)
+                yield swap(kind, term, "TRUE") if is_whole_on else Mutation(kind, term, [without(term)])
     for either in site.each(exp.Or):
         for term in (either.left, either.right):
             if not isinstance(term, exp.Or):
