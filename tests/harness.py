@@ -60,10 +60,10 @@ def serve(*arguments, env=None, cwd=None, command=None):
 class Stdio:
     """`with Stdio() as stdio:` then `stdio.ask({"type": "reset"})`, or `send` and `receive` apart."""
 
-    def __init__(self, *arguments, env=None, cwd=None):
+    def __init__(self, *arguments, env=None, cwd=None, subcommand="stdio"):
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [*SQLDOJO, "stdio", *map(str, arguments)],
+            [*SQLDOJO, subcommand, *map(str, arguments)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,

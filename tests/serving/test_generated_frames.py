@@ -4,9 +4,11 @@ import copy
 import json
 import random
 from collections import Counter
+from importlib.util import find_spec
 
 import pytest
 
+from harness import Stdio
 from serving.players import (
     HINT,
     TUTOR,
@@ -107,6 +109,28 @@ def test_stdio(stdio):
     seen = outcomes(stdio, random.Random(3), FRAMES + tagged, 600)
     assert {"answered", "invalid", "invalid_json", "unknown_type", "not_found"} <= seen.keys()
     assert wins(Frames(stdio))
+
+
+@pytest.mark.skipif(not find_spec("mcp"), reason="needs the mcp extra")
+def test_mcp_on_stdio():
+    def message(method, request_id=1, **params):
+        return {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+
+    def result_of(method, **params):
+        """The SDK leaves some damaged messages unanswered, so replies are matched by id."""
+        stdio.send(message(method, "wanted", **params))
+        return next(reply for reply in iter(stdio.receive, None) if reply.get("id") == "wanted")["result"]
+
+    rng = random.Random(7)
+    valid = [message("tools/call", name="reset", arguments={"task_id": TUTOR}), *CALLS[:2]]
+    with Stdio("--workers", 1, subcommand="mcp") as stdio:
+        client = {"name": "test", "version": "1"}
+        result_of("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        stdio.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
+        stdio.send(*(damaged(rng, rng.choice(valid)) for _ in range(150)))
+        started = result_of("tools/call", name="reset", arguments={"task_id": TUTOR})["structuredContent"]
+        fix = {**TUTOR_FIX, "episode_id": started["episode_id"]}
+        assert result_of("tools/call", name="submit_fix", arguments=fix)["structuredContent"]["reward"] == 1
 
 
 def test_http(server):
