@@ -70,7 +70,7 @@ def test_a_line_that_cannot_be_graded_gets_an_error_and_no_verdict(tmp_path):
         (line(reference="SELECT nothing FROM pet"), "reference"),
         (line(setup_sql="CREATE TABLE ("), "syntax error"),
         (line(setup_sql=None, database="absent.db"), "absent.db"),
-        (line(setup_sql=None, database="a\0b"), "a"),
+        (line(setup_sql=None, database="a\0b"), "Cannot read the database"),
         (line(setup_sql=None, database="\ud800"), "not valid Unicode"),
         (line(database="pets.db"), "Both `database` and `setup_sql`"),
         (line(setup_sql=None), "`database` is missing"),

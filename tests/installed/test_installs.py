@@ -70,8 +70,9 @@ class Environment:
             httpx.Client(base_url=server.url, timeout=PATIENCE, trust_env=False) as client,
         ):
             assert "<html" in client.get("/web/", follow_redirects=True).text
-            client.post("/reset", json={"task_id": task_id}).raise_for_status()
-            return [client.post("/step", json={"action": action}).json() for action in actions]
+            pack = task_id.partition("/")[0]
+            client.post(f"/{pack}/reset", json={"task_id": task_id}).raise_for_status()
+            return [client.post(f"/{pack}/step", json={"action": action}).json() for action in actions]
 
 
 def outcomes(results):
@@ -114,7 +115,7 @@ def test_an_install_serves_and_plays(request, origin):
     environment = request.getfixturevalue(origin)
     where = run(environment.python, "-c", "import sqldojo; print(sqldojo.__file__)", cwd=environment.folder)
     assert Path(where).is_relative_to(environment.folder)
-    (result,) = environment.over_http("wrong_aggregate", [{"sql_query": FIX}])
+    (result,) = environment.over_http("sql_tutor/wrong_aggregate", [{"sql_query": FIX}])
     assert (result["observation"]["is_correct"], result["reward"], result["done"]) == (True, 1, True)
     assert "Solved in 1 step." in environment.sqldojo("play", "wrong_aggregate", stdin=FIX).stdout
 
