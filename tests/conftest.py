@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from sqldojo import Judge
 from sqldojo_adapters import SyncDojo
 
 settings.register_profile(
@@ -39,7 +40,7 @@ def private_cache(tmp_path_factory):
         yield folder
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def anyio_backend():
     return "asyncio"
 
@@ -48,4 +49,10 @@ def anyio_backend():
 def dojo(private_cache):
     """One blocking dojo for all tests that need no pool of their own."""
     with SyncDojo() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+async def judge(anyio_backend, private_cache):
+    async with Judge.open(workers=1) as opened:
         yield opened

@@ -17,8 +17,8 @@ _MAX_WORK = 60_000_000
 _EASY_CATCHES = 6
 # Catching a mutant again is worth this share of the time before: real mistakes resemble it without being it.
 _REPEAT_WORTH = 0.4
-_CONSTANT = -1
-"""The place of the mutant that is the visible result typed in."""
+# Two mutants that need no SQL: the visible result typed in, and a query that goes wrong if no row matches.
+_CONSTANT, _NEEDS_A_MATCH = _IMAGINED = (-1, -2)
 
 
 def choose(trials: Trials, visible: Expected) -> tuple[list[Trial], float | None]:
@@ -37,10 +37,10 @@ def choose(trials: Trials, visible: Expected) -> tuple[list[Trial], float | None
         chosen.append(best)
         results.add(repr(best.expected.rows[:8]))
         worth.update({place: worth[place] * _REPEAT_WORTH for place in best.caught & worth.keys()})
-        if unproven := sorted(missed & easy - best.caught - {_CONSTANT}):
+        if unproven := sorted((missed & easy).difference(best.caught, _IMAGINED)):
             with trials.builder.workshop.holding(best.contents):
                 trials.try_mutants(best, unproven)
-    catchable = set(catches) - {_CONSTANT}
+    catchable = set(catches).difference(_IMAGINED)
     missed = catchable.difference(*(trial.caught for trial in chosen))
     return chosen, 1 - len(missed) / len(catchable) if catchable else None
 
@@ -55,6 +55,8 @@ def _search(trials: Trials, visible: Expected) -> tuple[list[Trial], Counter[int
         trials.try_mutants(trial, [place for place in range(len(trials.mutants)) if place not in easy])
         if not trial.expected.allows(visible.rows):
             trial.caught.add(_CONSTANT)
+        if not _says_something(trial):
+            trial.caught.add(_NEEDS_A_MATCH)
         tried.append(trial)
         if not trial.caught <= catches.keys():
             last_find = len(tried)
@@ -65,10 +67,14 @@ def _search(trials: Trials, visible: Expected) -> tuple[list[Trial], Counter[int
     return tried, catches, easy
 
 
+def _says_something(trial: Trial) -> bool:
+    return any(any(row) for row in trial.expected.rows)
+
+
 def _merit(trial: Trial, worth: dict[int, float], results: set[str]) -> float:
     """Once the mutants are caught, variety decides: a result that says something, and something new."""
     rows = trial.expected.rows
-    variety = 0.1 * any(any(row) for row in rows) + 0.1 * (repr(rows[:8]) not in results)
+    variety = 0.1 * _says_something(trial) + 0.1 * (repr(rows[:8]) not in results)
     variety += 0.1 * (not trial.expected.is_cut) + 0.002 * min(trial.row_count, 40)
     caught = sum(worth.get(place, 0) for place in sorted(trial.caught))
     return (caught + variety) / (1 + trial.row_count / 500)

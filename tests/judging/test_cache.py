@@ -1,0 +1,75 @@
+import os
+import sqlite3
+
+import anyio
+import pytest
+from zoo import problem
+
+from sqldojo import Database, Judge, Problem
+
+pytestmark = pytest.mark.anyio
+
+TASK = problem("SELECT species, group_concat(name) FROM animal WHERE age > 20 GROUP BY species")
+RIGHT = "SELECT species, group_concat(name ORDER BY id DESC) FROM animal WHERE age >= 21 GROUP BY 1"
+LUCKY = RIGHT.replace("21", "20")
+
+
+async def assert_grades(folder):
+    async with Judge.open(workers=1, cache_dir=folder) as judge:
+        assert [(await judge.compare(TASK, sql)).mismatch for sql in (RIGHT, LUCKY)] == [None, "hidden"]
+
+
+def files(folder):
+    return {path: path.stat().st_ino for path in folder.rglob("*") if path.is_file()}
+
+
+async def test_a_suite_is_made_once_and_kept_private(tmp_path):
+    await assert_grades(tmp_path / "cache")
+    before = files(tmp_path)
+    await assert_grades(tmp_path / "cache")
+    assert len(before) == 1 and files(tmp_path) == before
+    assert all(path.stat().st_mode & 0o077 == 0 for path in tmp_path.rglob("*"))
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:100], lambda data: data[:-50] + b"x" + data[-49:], lambda _: b""]
+)
+async def test_a_damaged_file_is_made_again(tmp_path, damage):
+    await assert_grades(tmp_path)
+    (path,) = files(tmp_path)
+    size = path.stat().st_size
+    path.write_bytes(damage(path.read_bytes()))
+    damaged = files(tmp_path)
+    await assert_grades(tmp_path)
+    assert files(tmp_path) != damaged and path.stat().st_size == pytest.approx(size, abs=30)
+
+
+async def test_an_unwritable_cache_changes_no_verdict(tmp_path):
+    (tmp_path / "file").touch()
+    await assert_grades(tmp_path / "file" / "cache")
+
+
+async def test_a_folder_that_others_can_use_is_left_alone(tmp_path):
+    (tmp_path / "hidden").mkdir()
+    os.chmod(tmp_path / "hidden", 0o777)
+    await assert_grades(tmp_path)
+    assert not files(tmp_path)
+
+
+async def test_processes_can_fill_one_cache_at_once(tmp_path):
+    async with anyio.create_task_group() as group:
+        for _ in range(3):
+            group.start_soon(assert_grades, tmp_path)
+    assert len(files(tmp_path)) == 1
+
+
+async def test_a_changed_database_gets_new_answers(judge, tmp_path):
+    path = tmp_path / "t.sqlite"
+    task = Problem(Database.at(path), ("SELECT count(*) FROM t",))
+    with sqlite3.connect(path) as connection:
+        connection.executescript("CREATE TABLE t(n INT); INSERT INTO t VALUES (11), (22);")
+    assert (await judge.compare(task, "SELECT count(n) FROM t")).correct
+    with sqlite3.connect(path) as connection:
+        connection.executescript("INSERT INTO t VALUES (NULL); CREATE TABLE padding(n);")
+    assert (await judge.compare(task, "SELECT count(n) FROM t")).mismatch == "values"
+    assert (await judge.compare(task, "SELECT sum(1) FROM t")).correct
