@@ -29,6 +29,7 @@ def made(command, make_pack, tmp_path_factory):
         cities=CITIES,
         failing={"reference": "SELECT weight FROM pets"},
         bare={"reference": "SELECT 1"},
+        odd={"reference": "SELECT name FROM pets /* SQLite needs no end to a comment"},
     )
     folder = tmp_path_factory.mktemp("bugs") / "broken"
     done = command("bugs", source, "--out", folder, "--per-task", 40, "--workers", 1)
@@ -37,8 +38,9 @@ def made(command, make_pack, tmp_path_factory):
 
 def test_sources_without_bugs_are_named_with_the_reason(made):
     done, _, tasks = made
-    assert f"Made {len(tasks)} tasks from 2 of 4" in done.stdout
+    assert f"Made {len(tasks)} tasks from 2 of 5" in done.stdout
     assert re.search(r"Skipped 1 \(failing\): .*weight", done.stderr)
+    assert "Skipped 1 (odd): the reference cannot be parsed" in done.stderr
     assert "Skipped 1 (bare): no bug" in done.stderr
 
 

@@ -9,8 +9,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from sqlglot import tokenize
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType, tokenize
 
 from sqldojo import Mutant, Schema, Task
 

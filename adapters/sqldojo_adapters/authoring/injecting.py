@@ -7,6 +7,7 @@ from math import log
 from typing import NamedTuple
 
 from msgspec.structs import replace
+from sqlglot.errors import TokenError
 
 from sqldojo import DEFAULT_GRADER, GradingError, Kernel, Mutant, SandboxError, Task
 from sqldojo_adapters.authoring.batches import OnProgress, group_by_problem, map_in_order
@@ -83,6 +84,8 @@ async def inject_bugs(
                 else:
                     fair = filter(brief.exposes, _shuffled(wanted, f"{seed} {source.name}"))
                     made[source.id] = await _bugs_of(kernel, source, fair, grader, per_task)
+        except TokenError:
+            reasons.update((source.id, "the reference cannot be parsed") for source in siblings)
         except SandboxError:
             raise
         except GradingError as error:
