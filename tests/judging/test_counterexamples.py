@@ -12,6 +12,8 @@ pytestmark = pytest.mark.anyio
         ("SELECT label FROM pen WHERE id > 25", "SELECT label FROM pen WHERE id >= 25", 1),
         ("SELECT DISTINCT town FROM keeper", "SELECT town FROM keeper", 2),
         ("SELECT label FROM pen ORDER BY id", "SELECT label FROM pen ORDER BY id DESC", 2),
+        ("SELECT name FROM keeper WHERE town = 'Linz'", "SELECT name FROM keeper WHERE 0", 1),
+        ("SELECT DISTINCT grams FROM meal", "SELECT grams FROM meal", 5),
         ("SELECT label FROM pen", "SELECT label, id FROM pen", 1),
         ("SELECT town FROM keeper GROUP BY 1 HAVING count(*) > 4", "SELECT town FROM keeper WHERE 0", 5),
     ],

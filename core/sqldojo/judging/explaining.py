@@ -1,6 +1,7 @@
 """Finds a small database on which a candidate is wrong."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from sqldojo.judging.answer_key import AnswerKey
@@ -75,7 +76,8 @@ class _Search:
         self._names = explicit_names(study.visible.engine, candidate)
         self._visible_rows = key.reference.as_graded(rows)
         self._columns_must_stay = False
-        self.read = self._visible.names_read(key.reference.statement) + self._visible.names_read(candidate)
+        read = self._visible.names_read(key.reference.statement) + self._visible.names_read(candidate)
+        self.read = list(dict.fromkeys(read))
 
     def differs(self, expected: Expected, actual: QueryResult) -> bool:
         if actual.error is not None or len(self._names) != len(self._key.reference.names):
@@ -87,11 +89,12 @@ class _Search:
 
     def smallest(self, trials: Trials) -> Counterexample | None:
         tables = trials.builder.ancestry(self.read)
+        pointers = trials.builder.pointers(tables)
         # Failing that, a database on which the columns fit only in another order than on the visible one.
         for self._columns_must_stay in (False, True):
             starts = filter(None, (self._reduced(trials, start) for start in self._starts(trials, tables)))
             shrunk = [
-                shrink(start, lambda less: self._reduced(trials, less)) for start in islice(starts, _STARTS)
+                shrink(start, pointers, partial(self._reduced, trials)) for start in islice(starts, _STARTS)
             ]
             if shrunk:
                 return self._write_up(trials, min(shrunk, key=size_of))
@@ -136,8 +139,8 @@ class _Search:
     def _reduced(self, trials: Trials, contents: Contents) -> Contents | None:
         builder, workshop = trials.builder, trials.builder.workshop
         with workshop.holding(contents):
-            if workshop.remove_orphans(builder.foreign_keys(list(contents))):
-                contents = {table: workshop.rows(table) for table in contents}
+            workshop.remove_orphans(builder.foreign_keys(list(contents)))
+            contents = {table: workshop.rows(table) for table in contents}
             expected = trials.expect() if builder.leaves_none_empty(contents) else None
             return contents if expected and self.differs(expected, self._attempt(workshop.engine)) else None
 

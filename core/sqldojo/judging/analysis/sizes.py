@@ -1,6 +1,6 @@
 """The numbers of rows that a reference is sensitive to: its HAVING, rank, LIMIT and OFFSET constants."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -8,12 +8,13 @@ from sqlglot import exp
 from sqldojo.judging.analysis.chance import term_expression
 from sqldojo.judging.analysis.conditions import PREDICATES, Link, operands
 from sqldojo.judging.analysis.scopes import Output, Resolved, Scope
-from sqldojo.judging.analysis.syntax import Node, function_name, whole_number
+from sqldojo.judging.analysis.syntax import Node, function_name, is_aggregate, whole_number
 
 MAX_SIZE = 1000
 _COUNTS = frozenset({"count", "row_number", "rank", "dense_rank"})
 # A small sum is often a count in disguise. A large one is reached with large values instead.
 _MAX_SUM = 20
+_USUAL_GROUP = 2
 
 
 @dataclass
@@ -37,6 +38,10 @@ def sizes_in(resolved: Resolved, links: list[Link]) -> list[Size]:
                     held = _held(call, owners[id(call)], resolved, links)
                     spread = _base_columns([call], resolved) if name == "count" else []
                     found += [Size(n, held, spread) for n in numbers if name != "sum" or n <= _MAX_SUM]
+        # Whatever the constants, groups of a few rows show how aggregates and windows differ.
+        calls = [node for node in scope.nodes if is_aggregate(node) or isinstance(node.parent, exp.Window)]
+        for key in dict.fromkeys(tuple(_held(call, scope, resolved, links)) for call in calls):
+            found += [Size(_USUAL_GROUP, list(key), _base_columns(calls, resolved))] if key else []
     for query in [*(scope.select for scope in resolved.scopes), *resolved.compounds]:
         bounds = [query.args[key].expression for key in ("limit", "offset") if query.args.get(key)]
         if count := sum(whole_number(bound) or 0 for bound in bounds):
@@ -71,6 +76,6 @@ def _held(call: Node, scope: Scope, resolved: Resolved, links: list[Link]) -> li
     ]
 
 
-def _base_columns(nodes: list[Node | None] | list[Node], resolved: Resolved) -> list[Output]:
+def _base_columns(nodes: Sequence[Node | None], resolved: Resolved) -> list[Output]:
     columns = [column for node in nodes if node for column in node.find_all(exp.Column)]
     return list(dict.fromkeys(base for column in columns if (base := resolved.base_column(column))))

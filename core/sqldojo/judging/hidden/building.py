@@ -9,6 +9,7 @@ from sqldojo.judging.hidden.draft import Draft
 from sqldojo.judging.hidden.filling import Filler, Style
 from sqldojo.judging.hidden.pattern import Pattern
 from sqldojo.judging.hidden.planting import Planter, Slots
+from sqldojo.judging.hidden.shrinking import Pointer
 from sqldojo.judging.hidden.workshop import Contents, Workshop
 from sqldojo.judging.schema import ForeignKey
 from sqldojo.sandbox.results import Row
@@ -51,20 +52,31 @@ class Builder:
     def ancestry(self, tables: Iterable[str]) -> list[str]:
         return self._blueprint.keys.with_ancestors(tables)
 
-    def fill_the_rest(self, number: int, tables: Iterable[str]) -> None:
+    def fill_the_rest(self, number: int, tables: Iterable[str]) -> bool:
+        """False if a table that needs rows got none."""
         dice = Dice(number)
         style = Style.roll(dice)
         style.rows = min(style.rows, 8)
         rest = [table for table in self.ancestry(tables) if table not in self.tables]
         self._fill(rest, Draft(self._blueprint), dice, style)
+        return self.leaves_none_empty({table: self.workshop.rows(table) for table in rest})
 
     def foreign_keys(self, tables: Sequence[str]) -> list[tuple[str, ForeignKey]]:
         return [(table, key) for table in tables for key in self._blueprint.keys.of(table)]
 
+    def pointers(self, tables: Sequence[str]) -> list[Pointer]:
+        plans = {table: self._blueprint.plan(table) for table in tables}
+        return [
+            Pointer(table, list(plans[table].domains).index(column), column in plans[table].nullable)
+            for table, key in self.foreign_keys(tables)
+            for column in key.columns
+            if column in plans[table].domains and column not in plans[table].distinct
+        ]
+
     def _plant_sizes(self, planter: Planter, dice: Dice, number: int) -> bool:
         large = [size for size in self._sizes if size.count > _SMALL_SIZE]
         for size in self._sizes:
-            if size.count <= _SMALL_SIZE and dice.chance(0.7):
+            if size.count <= _SMALL_SIZE and dice.chance(0.7 if size.count > 2 else 0.4):
                 for _ in range(1 + dice.below(3) if size.held else 1):
                     planter.plant_many(size, size.count - 1 + dice.below(3))
         if not large or number % 4 == 3:

@@ -1,6 +1,7 @@
 """Keeps the few databases that tell the most mutants from the reference."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from sqldojo.judging.hidden.trials import Trial, Trials
 from sqldojo.judging.results.expected import Expected
@@ -21,28 +22,30 @@ _REPEAT_WORTH = 0.4
 _CONSTANT, _NEEDS_A_MATCH = _IMAGINED = (-1, -2)
 
 
-def choose(trials: Trials, visible: Expected) -> tuple[list[Trial], float | None]:
-    """The databases to keep, and the share of catchable mutants that they catch."""
+def choose(trials: Trials, visible: Expected, keep: Callable[[Trial], bool]) -> float | None:
+    """Offers the best databases to `keep`, which may refuse. Returns the share of catchable mutants caught."""
     tried, catches, easy = _search(trials, visible)
     chosen: list[Trial] = []
     worth = {place: 1.0 for place in catches if place not in easy}
-    results: set[str] = set()
+    seen: set[object] = set()
     while tried and len(chosen) < MAX_KEPT:
         missed = set(catches).difference(*(trial.caught for trial in chosen))
         options = tried if len(chosen) < KEPT else [trial for trial in tried if trial.caught & missed]
         if not options:
             break
-        best = max(options, key=lambda trial: _merit(trial, worth, results))
+        best = max(options, key=lambda trial: _merit(trial, worth, seen))
         tried.remove(best)
+        if not keep(best):
+            continue
         chosen.append(best)
-        results.add(repr(best.expected.rows[:8]))
+        seen.update(_traits(best))
         worth.update({place: worth[place] * _REPEAT_WORTH for place in best.caught & worth.keys()})
         if unproven := sorted((missed & easy).difference(best.caught, _IMAGINED)):
             with trials.builder.workshop.holding(best.contents):
                 trials.try_mutants(best, unproven)
     catchable = set(catches).difference(_IMAGINED)
     missed = catchable.difference(*(trial.caught for trial in chosen))
-    return chosen, 1 - len(missed) / len(catchable) if catchable else None
+    return 1 - len(missed) / len(catchable) if catchable else None
 
 
 def _search(trials: Trials, visible: Expected) -> tuple[list[Trial], Counter[int], set[int]]:
@@ -71,10 +74,14 @@ def _says_something(trial: Trial) -> bool:
     return any(any(row) for row in trial.expected.rows)
 
 
-def _merit(trial: Trial, worth: dict[int, float], results: set[str]) -> float:
+def _traits(trial: Trial) -> tuple[object, ...]:
+    """Its result, and roughly the size of its tables."""
+    return repr(trial.expected.rows[:8]), (trial.row_count // len(trial.contents)).bit_length()
+
+
+def _merit(trial: Trial, worth: dict[int, float], seen: set[object]) -> float:
     """Once the mutants are caught, variety decides: a result that says something, and something new."""
-    rows = trial.expected.rows
-    variety = 0.1 * _says_something(trial) + 0.1 * (repr(rows[:8]) not in results)
-    variety += 0.1 * (not trial.expected.is_cut) + 0.002 * min(trial.row_count, 40)
+    variety = _says_something(trial) + (not trial.expected.is_cut) + min(trial.row_count, 40) / 50
+    variety += sum(trait not in seen for trait in _traits(trial))
     caught = sum(worth.get(place, 0) for place in sorted(trial.caught))
-    return (caught + variety) / (1 + trial.row_count / 500)
+    return (caught + variety / 10) / (1 + trial.row_count / 500)

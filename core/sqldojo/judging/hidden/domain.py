@@ -5,7 +5,14 @@ from typing import Any
 from sqldojo.judging.analysis.conditions import Role
 from sqldojo.judging.data.profile import ISO_DATE, ColumnProfile
 from sqldojo.judging.hidden.dice import Dice
-from sqldojo.judging.hidden.neighbours import as_number, near_date, near_number, near_pattern, variant
+from sqldojo.judging.hidden.neighbours import (
+    as_number,
+    days_apart,
+    near_date,
+    near_number,
+    near_pattern,
+    variant,
+)
 
 _FEATURED_SHARE = 0.35
 _MAX_FEATURED = 200
@@ -20,13 +27,17 @@ class Domain:
         self.featured: list[Any] = []
         self.is_closed = is_closed
         """A few codes, which get no neighbours."""
-        self._is_date = profile.is_date
+        self.is_date = profile.is_date
         self._is_numeric = 2 * sum(as_number(value) is not None for value in self.real) > len(self.real)
 
     def add(self, constant: object, role: Role, *, is_met: bool) -> None:
         """Take in a constant of the reference. `is_met` says that some real value passes its condition."""
         if constant is not None and len(self.featured) < _MAX_FEATURED:
             self.featured += self._around(constant, role, is_met)
+
+    def add_span(self, days: float, anchors: "Domain") -> None:
+        """For a condition on the days between two dates, one of which is from `anchors`."""
+        self.featured += days_apart(days, anchors.real, self.real)
 
     def pick(self, dice: Dice) -> Any:
         if self.featured and (not self.real or dice.chance(_FEATURED_SHARE)):
@@ -52,7 +63,7 @@ class Domain:
         return value
 
     def _around(self, constant: object, role: Role, is_met: bool) -> list[Any]:
-        if self._is_date:
+        if self.is_date:
             as_written = role == "equal" and not is_met and ISO_DATE.fullmatch(str(constant))
             return near_date(constant, self.real) + ([constant] if as_written else [])
         is_text = not self.real or any(isinstance(value, str) for value in self.real)

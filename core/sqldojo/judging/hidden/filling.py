@@ -55,6 +55,7 @@ class Filler:
         self._own_keys = [key for key in parents if key.parent == plan.name]
         self._reserved: dict[str, set[str]] = {column: set() for column in plan.distinct}
         self._taken: dict[str, set[str]] = {column: set() for column in plan.distinct}
+        self._in_keys: dict[str, set[str]] = {column: set() for key in plan.unique_keys for column in key}
         self._palettes: dict[str, list[Any]] = {}
         self._favourites = {
             key: [dice.pick(rows) for _ in range(2 * self._width())] for key, rows in parents.items() if rows
@@ -102,9 +103,7 @@ class Filler:
             return None
         if attempt >= _TRIES_FROM_REAL_ROW and plan.real_rows:
             real = dice.pick(plan.real_rows)
-            row = {
-                n: v for n, v in real.items() if n not in self._taken or str(v) not in self._reserved[n]
-            } | row
+            row = {n: v for n, v in real.items() if n not in self._in_keys} | row
         for name, domain in plan.domains.items():
             if name in row:
                 continue
@@ -112,6 +111,9 @@ class Filler:
                 row[name] = None
             elif name in self._reserved:
                 row[name] = domain.unused(dice, self._reserved[name])
+            elif attempt > 1 and name in self._in_keys:
+                # Its few values may be what keeps a composite key from being new.
+                row[name] = domain.unused(dice, self._in_keys[name])
             elif attempt:
                 row[name] = domain.pick(dice)
             else:

@@ -43,50 +43,64 @@ def near_number(constant: float, values: list[Any]) -> list[Any]:
 
 
 def near_date(constant: object, values: list[Any]) -> list[str]:
-    """Around a day, month or year. A small number may be a month, a day, an hour or a span of days."""
-    models = [match for value in values if isinstance(value, str) and (match := ISO_DATE.fullmatch(value))]
-    models = models[:: len(models) // _DATES_TO_VARY + 1]
+    """Around a day, a month or a year. A small number may be a month too."""
     days: list[date] = []
+    given = ISO_DATE.fullmatch(str(constant))
     with suppress(ValueError, OverflowError):
-        for day in _days_near(str(constant), [date(int(m[1]), int(m[3]), int(m[4])) for m in models]):
-            days.append(day)
+        if parts := _PART_OF_DATE.fullmatch(str(constant)):
+            days = _around_period(*(int(part or 0) for part in parts.groups()))
+        elif month := as_number(str(constant).strip("%-/")):
+            days = [day.replace(month=int(month), day=min(day.day, 28)) for day in _real_days(values)]
+    return _written_like(values, days, [given[5]] if given and given[5] else [])
+
+
+def days_apart(span: float, anchors: list[Any], values: list[Any]) -> list[str]:
+    """A few of the anchors' days, and those about `span` days before and after them."""
+    steps = (0, span, span + 1, span - 1, -span)
+    with suppress(OverflowError):
+        return _written_like(
+            values, [day + timedelta(n) for day in _real_days(anchors)[:2] for n in steps], []
+        )
+    return []
+
+
+def _around_period(year: int, month: int, day: int) -> list[date]:
+    first, one = date(year, month or 1, day or 1), timedelta(1)
+    if day:
+        after = first + one
+    else:
+        after = date(year + month // 12, month % 12 + 1, 1) if month else date(year + 1, 1, 1)
+    return [first - one, first, first + (after - first) // 2, after - one, after, after + 40 * one]
+
+
+def _models(values: list[Any]) -> list[re.Match[str]]:
+    matches = [match for value in values if isinstance(value, str) and (match := ISO_DATE.fullmatch(value))]
+    return matches[:: len(matches) // _DATES_TO_VARY + 1]
+
+
+def _real_days(values: list[Any]) -> list[date]:
+    days = []
+    for model in _models(values):
+        with suppress(ValueError):
+            days.append(date(int(model[1]), int(model[3]), int(model[4])))
+    return days
+
+
+def _written_like(values: list[Any], days: list[date], more_times: list[str]) -> list[str]:
+    """With the column's separator and, if its times of day vary, at midnight and two of them."""
+    models = _models(values)
     times = list(dict.fromkeys(model[5] for model in models))
     if len(times) > 1:
-        given = ISO_DATE.fullmatch(str(constant))
-        times = [
-            times[0],
-            times[-1],
-            re.sub(r"\d", "0", times[0]),
-            *([given[5]] if given and given[5] else []),
-        ]
-    separator = models[0][2] if models else "-"
-    return [day.isoformat().replace("-", separator) + time for day in days for time in times]
-
-
-def _days_near(constant: str, real: list[date]) -> list[date]:
-    one = timedelta(1)
-    if parts := _PART_OF_DATE.fullmatch(constant):
-        year, month, day = (int(part or 0) for part in parts.groups())
-        first = date(year, month or 1, day or 1)
-        after = (
-            first + one
-            if day
-            else date(year + month // 12, month % 12 + 1, 1)
-            if month
-            else date(year + 1, 1, 1)
-        )
-        return [first - one, first, first + (after - first) // 2, after - one, after, after + 40 * one]
-    number = as_number(constant.strip("%-/"))
-    if number is None or not 0 < number < 4000:
-        return []
-    spans = [start + timedelta(int(number) + step) for start in real[:3] for step in (-1, 0, 1)]
-    months = [day.replace(month=int(number), day=min(day.day, 28)) for day in real if 1 <= number <= 12]
-    return real[:3] + spans + months
+        times = [times[0], times[-1], re.sub(r"\d", "0", times[0]), *more_times]
+    return [day.isoformat().replace("-", models[0][2]) + time for day in days for time in times]
 
 
 def near_pattern(pattern: str, values: list[Any]) -> list[str]:
     """Texts that have a LIKE or GLOB pattern's letters alone, at the start, at the end and inside."""
-    words = [value for value in values if isinstance(value, str) and value] or ["a"]
+    letters = max(re.split("[%*_?]", pattern.lower()), key=len)
+    words = [
+        value for value in values if isinstance(value, str) and letters not in value.lower() and value
+    ] or ["a"]
     word = words[len(words) // 2][:30]
     single = re.sub(r"\[\^?(.)[^\]]*\]", r"\1", pattern).replace("\\_", "\0")
     single = re.sub("[_?]", "1" if word[0].isdigit() else "a", single).replace("\0", "_")

@@ -1,5 +1,6 @@
 """Finds values that pass, fail and border on each of a reference's conditions."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ _VALUES_TRIED = (400, 36, 11)
 _MAX_TESTS = 100
 _MAX_CONSTANTS = 40
 _STEPS = 500_000
+_DAYS = re.compile(r"'[+-]?(\d{1,5}) days?'")
 _SCRATCH_COLUMNS = {"TEXT": "as_text", "BLOB": "as_is"}
 
 
@@ -73,14 +75,20 @@ class Pattern:
         for column in test.columns if test.asks_for_null else ():
             if self._blueprint.profile.has_rare_nulls(column.table_name, column.name):
                 self._blueprint.plan(column.table_name).nullable.add(column.name)
-        if not test.constants:
-            return
-        real = [self.domain(column).real for column in test.columns]
-        is_met = any(passes for _, passes, _ in self._evaluate(test, real))
+        domains = [self.domain(column) for column in test.columns]
+        dates = [domain for domain in domains if domain.is_date]
+        spans: list[float] = [int(days) for days in _DAYS.findall(test.sql)]
+        is_met = any(passes for _, passes, _ in self._evaluate(test, [domain.real for domain in domains]))
         for role, sql in test.constants[:_MAX_CONSTANTS]:
             for (constant,) in self._run(f"SELECT {sql}"):
-                for column in test.columns:
-                    self.domain(column).add(constant, role, is_met=is_met)
+                if len(dates) > 1 and isinstance(constant, int | float):
+                    spans.append(constant)
+                    continue
+                for domain in domains:
+                    domain.add(constant, role, is_met=is_met)
+        for span in spans if len(dates) > 1 else ():
+            for domain in dates:
+                domain.add_span(span, dates[0])
 
     def _demands(self, conditions: list[Condition], *, merge: bool) -> list[Demand]:
         """With `merge`, tests on the same columns become one, so that both ends of a range are met."""

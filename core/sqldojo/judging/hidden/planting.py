@@ -69,14 +69,15 @@ class Planter:
         )
 
     def plant_many(self, size: Size, count: int) -> None:
-        """That many matches, which agree on the size's held columns."""
+        """That many matches, which agree on the size's held columns and, in a small group, maybe on more."""
+        alike = size.held + [c for c in size.spread if size.held and count < 5 and self._dice.chance(0.35)]
         held: Values = {}
         sources = self._slots.present(self._dice, exact=self._dice.chance(0.5) and not size.held)
         needed = [column.source for column in size.held if column.source and column.source.table]
         sources += [source for source in dict.fromkeys(needed) if source not in sources]
         for _ in range(count):
             values = self._plant(sources, held, size.held + size.spread, fresh=True)
-            held = {column: values[column] for column in size.held if column in values}
+            held = {column: values[column] for column in alike if column in values}
 
     def _plant(
         self,

@@ -88,15 +88,12 @@ class Workshop:
     def run(self, statement: str, width: int) -> list[Row]:
         return self.engine.rerun(statement, width)
 
-    def remove_orphans(self, keys: Iterable[tuple[str, ForeignKey]]) -> bool:
-        """Whether there were any."""
+    def remove_orphans(self, keys: Iterable[tuple[str, ForeignKey]]) -> None:
         deletions = [_orphan_deletion(table, key) for table, key in keys]
-        start = self._connection.total_changes()
         before = None
         while before != (before := self._connection.total_changes()):
             for deletion in deletions:
                 self._connection.execute(deletion)
-        return before != start
 
     def image(self) -> Image:
         return paginate(self._connection.serialize("main") or b"", self.empty)

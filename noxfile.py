@@ -1,0 +1,89 @@
+"""`nox` runs the checks that CI runs. `nox --list` shows the slower sessions."""
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+nox.options.sessions = ["lint", "tests"]
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+LIGHT_EXTRAS = ".[eval,mcp,openenv,skyrl]"
+TEST_TOOLS = nox.project.dependency_groups(PROJECT, "test")
+# Installed first and with pip, so that a build already chosen for the machine is the one that is used.
+TORCH = "torch==2.13.0"
+
+
+@nox.session
+def lint(session):
+    """ruff on all code, mypy on the source, and the import layers."""
+    session.install("-e", ".[eval,mcp]", *nox.project.dependency_groups(PROJECT, "lint"))
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session):
+    """The test suite. Pass `-- --shared=DIR` to include the tests on public data sets."""
+    session.install("-e", LIGHT_EXTRAS, *TEST_TOOLS)
+    session.run("pytest", "-q", "-n", "auto", "--maxprocesses=4", "--dist=loadfile", *session.posargs)
+
+
+@nox.session
+def benchmarks(session):
+    """Measures sqldojo and its peers: `-- --shared=DIR [NAME ...]`."""
+    session.install("-e", ".[openenv,skyrl]", "psutil")
+    with session.chdir("tests"):
+        session.run("python", "-m", "benchmarks", f"--from={session.invoked_from}", *session.posargs)
+
+
+@nox.session(venv_backend="venv")
+def trl(session):
+    """GRPO steps on the CPU with a small real model."""
+    session.install(TORCH)
+    session.install("-e", ".[trl,openenv]", *TEST_TOOLS)
+    session.run("pytest", "tests/heavy/test_trl.py", *session.posargs)
+
+
+@nox.session(venv_backend="venv")
+def model(session):
+    """`sqldojo eval` against a small real model served on loopback."""
+    session.install(TORCH)
+    session.install("-e", ".[eval]", "transformers>=5.2,<6", *TEST_TOOLS)
+    session.run("pytest", "-s", "tests/heavy/test_real_model.py", *session.posargs)
+
+
+@nox.session
+def verifiers(session):
+    """An episode through verifiers' OpenEnv bridge, whose pins conflict with the openenv extra."""
+    session.install("-e", ".[mcp]", "verifiers[openenv]==0.4.0", *TEST_TOOLS)
+    session.run("pytest", "tests/heavy/test_verifiers.py", *session.posargs)
+
+
+@nox.session
+def mcp2(session):
+    """The MCP server on the SDK's second major version. openenv holds the test suite to the first."""
+    session.install("-e", ".[mcp]", "mcp>=2", *TEST_TOOLS)
+    session.run("pytest", "tests/trainers/test_mcp.py", "tests/test_readme.py", "-k", "mcp", *session.posargs)
+
+
+@nox.session
+def ray(session):
+    """`sqldojo grade` on a local two-node cluster that loses a node."""
+    session.install("-e", ".[ray]", *TEST_TOOLS)
+    session.run("pytest", "tests/heavy/test_ray.py", *session.posargs)
+
+
+@nox.session
+def packs(session):
+    """`check` on the built-in packs and on Spider: `-- --shared=DIR`."""
+    session.install("-e", ".", *TEST_TOOLS)
+    session.run("pytest", "tests/heavy/test_pack_checks.py", *session.posargs)
+
+
+@nox.session
+def dockerfile(session):
+    """The Dockerfile's commands in a clean environment, with no Docker engine."""
+    session.install("-e", ".", *TEST_TOOLS)
+    session.run("pytest", "tests/heavy/test_dockerfile.py", *session.posargs)
