@@ -172,7 +172,7 @@ def test_the_built_in_policies_give_the_ceiling_and_the_floor(command, rules, fl
         ([], "Give --base-url and --model"),
         (["--policy", "noop", "--model", "m"], "only one of"),
         (["--policy", "noop", "--split", "tset"], "Did you mean 'test'"),
-        (["--policy", "noop", "--difficulty", "Hard"], "Did you mean 'hard'"),
+        (["--policy", "noop", "--difficulty", "hadr"], "Did you mean 'hard'"),
         (
             ["--policy", "noop", "--split", "train", "--difficulty", "hard"],
             "'train' and the difficulty 'hard'",

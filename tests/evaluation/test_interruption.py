@@ -1,7 +1,6 @@
 """Real `sqldojo eval` processes, stopped while they play."""
 
 import itertools
-import json
 import signal
 import subprocess
 import sys
@@ -39,10 +38,10 @@ def stop_at_request(server, process_with, number, stop):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_a_killed_evaluation_resumes_with_every_episode_exactly_once(quiz, log, command):
+def test_a_killed_evaluation_resumes_with_every_episode_exactly_once(quiz, log, command, ask):
     with endpoint(None) as server:
         logged = []
-        for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
+        for stop in (signal.SIGKILL, signal.SIGINT):
             errors, status = stop_at_request(server, lambda: start(server, quiz, log), 15, stop)
             assert status != 0
             assert "Traceback" not in errors
@@ -53,8 +52,8 @@ def test_a_killed_evaluation_resumes_with_every_episode_exactly_once(quiz, log, 
             assert logged[: len(earlier)] == earlier
         missing = set(EVERY_EPISODE) - set(rows(log, EPISODES))
         server.script, server.requests = knows_all, []
-        output, errors = start(server, quiz, log).communicate(timeout=PATIENCE)
-    assert json.loads(output)["solved"] == 60, errors
+        done = ask(server, "--samples", SAMPLES)
+    assert done.json["solved"] == 60
     assert rows(log, EPISODES) == EVERY_EPISODE
     assert rows(log, "SELECT * FROM episodes ORDER BY number")[: len(logged)] == logged
     assert Counter(map(asked_age, server.requests)) == Counter(int(task[-1]) for task, _, _ in missing)

@@ -100,7 +100,7 @@ class Plan:
         difficulties = dict.fromkeys(task.difficulty for task in self.pack.index() if task.difficulty)
         if split is not None and split not in SPLITS:
             return NotFound.among("split", split, SPLITS)
-        if difficulty is not None and difficulty not in difficulties:
+        if difficulty is not None and not self.pack.index(difficulty=difficulty):
             return NotFound.among("difficulty", difficulty, difficulties)
         if not self.pack.index(split=split, difficulty=difficulty):
             given = {"split": split, "difficulty": difficulty}
