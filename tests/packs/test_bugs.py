@@ -104,9 +104,8 @@ def test_a_missing_condition_is_not_placed_in_the_clause_that_is_left():
     assert "in a WHERE clause" in hints_for(broken, "values")[2]
 
 
-def test_a_join_that_lost_its_condition_does_not_look_deliberate(dojo):
-    task = dojo.task("sql_arena/join_aggregate_20")
+def test_a_join_that_lost_its_condition_is_written_like_the_others(dojo):
+    task = dojo.task("sql_arena/join_aggregate_12")
     mutants = dojo.call(dojo.dojo.kernel.judge.mutants, task.problem)
-    (broken,) = (mutant.sql for mutant in mutants if mutant.kind == "missing_join_condition")
-    assert "JOIN bikes AS b\nGROUP BY" in broken
-    assert "CROSS" not in broken
+    broken = [mutant.sql for mutant in mutants if mutant.kind == "missing_join_condition"]
+    assert [(sql.count("\nINNER JOIN "), sql.count(" ON ")) for sql in broken] == [(2, 1), (2, 1)]

@@ -152,7 +152,7 @@ def _doubts(facts: Inspection, min_strength: float) -> Iterator[tuple[WarningCod
     if facts.reads_clock:
         yield "reads_clock", "The reference reads the clock, which is fixed in grading. Use a stated date."
     if facts.weak:
-        yield "low_strength", "No hidden database tells the answer from a constant. Add `hidden_databases`."
+        yield "low_strength", "No hidden database tells the answer from a constant. Add one, or use `relax`."
     elif facts.strength is not None and facts.strength < min_strength:
         example = f" One that passes: {' '.join(facts.uncaught[0].sql.split())}" if facts.uncaught else ""
         yield (

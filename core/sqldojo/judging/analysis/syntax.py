@@ -103,10 +103,12 @@ def present(statement: str) -> str | None:
     for frame in tree.find_all(exp.WindowSpec):
         frame.args.update({key: word.upper() for key, word in frame.args.items() if isinstance(word, str)})
     for join in tree.find_all(exp.Join):
+        # sqlglot writes a bare JOIN without ON as a comma. All get INNER, so that none stands out.
+        if not join.side and not join.kind and (join.args.get("on") or join.args.get("using")):
+            join.set("kind", "INNER")
         # sqlglot adds `ON TRUE` to a join that has no condition.
         if join.args.get("on") == exp.true():
             join.set("on", None)
-            join.set("kind", join.kind or (None if join.side else "INNER"))
     for node in reversed(list(tree.find_all(exp.Not))):
         # sqlglot would write `NOT x IN ...`, so the word is moved behind the operand.
         inner = node.this
