@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 import psutil
+
 from harness import SQLDOJO
 
 

@@ -4,10 +4,10 @@ import asyncio
 import time
 
 import uvloop
-from harness import serve
 
 from benchmarks.bench import resident
 from benchmarks.playing import player
+from harness import serve
 
 TASK = "sql_tutor/wrong_aggregate"
 FIX = "SELECT customer_id, SUM(amount) AS total_amount FROM orders WHERE status = 'completed' GROUP BY 1 ORDER BY 1"

@@ -9,10 +9,10 @@ import time
 from contextlib import AsyncExitStack, closing
 
 import uvloop
-from harness import Stdio, serve
 
 from benchmarks.bench import measure, resident, unlike_any_other
 from benchmarks.playing import player
+from harness import Stdio, serve
 
 EPISODES = 10_000
 TASK = "sql_arena/basic_select_1"

@@ -3,10 +3,9 @@
 import os
 import time
 
+from benchmarks.bench import measure, resident, sqldojo
 from harness import Stdio
 from pack_making import record, write_pack
-
-from benchmarks.bench import measure, resident, sqldojo
 
 TASKS = 100_000
 

@@ -7,10 +7,10 @@ import sys
 import time
 
 import uvloop
-from harness import serve
 
 from benchmarks.bench import resident, unlike_any_other
 from benchmarks.playing import player, spider_episodes
+from harness import serve
 
 CLIENTS = 64
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 
 import psutil
 import uvloop
-from harness import serve
 
 from benchmarks.bench import family, percentile, resident, unlike_any_other
 from benchmarks.playing import player, spider_episodes
+from harness import serve
 
 STEPS = 200_000
 CLIENTS = 64

@@ -3,9 +3,9 @@ import sqlite3
 
 import anyio
 import pytest
-from zoo import problem
 
 from sqldojo import Database, Judge, Problem
+from zoo import problem
 
 pytestmark = pytest.mark.anyio
 

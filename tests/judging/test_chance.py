@@ -1,6 +1,7 @@
 """What a reference leaves to chance never counts against a candidate, and nothing else is excused."""
 
 import pytest
+
 from zoo import problem
 
 pytestmark = pytest.mark.anyio

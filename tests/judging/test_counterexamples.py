@@ -1,7 +1,7 @@
 import pytest
-from zoo import ZOO, plain_sqlite, problem
 
 from sqldojo import Database
+from zoo import ZOO, plain_sqlite, problem
 
 pytestmark = pytest.mark.anyio
 

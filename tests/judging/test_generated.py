@@ -4,9 +4,9 @@ import random
 from collections import Counter
 
 import pytest
-from zoo import hidden_databases, plain_sqlite, problem
 
 from sqldojo import Judge, quote_name
+from zoo import hidden_databases, plain_sqlite, problem
 
 pytestmark = pytest.mark.anyio
 

@@ -1,9 +1,11 @@
 """Hidden databases catch lucky queries, and look enough like the real data to spare right ones."""
 
 import pytest
-from zoo import ZOO, hidden_databases, problem, values
+from msgspec.structs import replace
 
-from sqldojo import Database
+from sqldojo import Database, Judge
+from sqldojo.judging.hidden.cache import SuiteCache
+from zoo import ZOO, hidden_databases, problem, values
 
 pytestmark = pytest.mark.anyio
 
@@ -71,6 +73,10 @@ LUCKY = {
     "a large correlated count": (
         "SELECT name FROM keeper k WHERE (SELECT count(*) FROM animal WHERE keeper_id = k.id) > 30",
         "SELECT name FROM keeper k WHERE (SELECT count(*) FROM animal WHERE keeper_id = k.id) > 31",
+    ),
+    "groups that the real data never has": (
+        "SELECT name FROM keeper GROUP BY name HAVING count(*) > 1",
+        "SELECT name FROM keeper WHERE 0",
     ),
     "a large LIMIT": ("SELECT name FROM animal ORDER BY id LIMIT 100", "SELECT name FROM animal ORDER BY id"),
     "a large OFFSET": (
@@ -237,7 +243,18 @@ async def test_rows_typed_in_earn_no_credit_for_values(judge):
     assert 0.3 < (await judge.compare(task, "SELECT label FROM pen", degrees=True)).degrees.values < 1
 
 
-async def test_strength_falls_when_a_tasks_databases_are_worse(judge):
-    reference = "SELECT name FROM animal WHERE age > 20"
-    inspection = await judge.inspect(problem(reference))
+async def test_strength_is_recomputed_and_falls_when_the_databases_are_worse(tmp_path):
+    task = problem("SELECT name FROM animal WHERE age > 20")
+    cache = SuiteCache(tmp_path)
+    async with Judge.open(workers=1, cache_dir=tmp_path) as judge:
+        inspection = await judge.inspect(task)
     assert (inspection.strength, inspection.uncaught, inspection.hidden_databases) == (1, [], 12)
+
+    (path,) = tmp_path.glob("hidden/*/*")
+    suite, _ = cache.load(key := path.parent.name + path.name)
+    cache.save(key, replace(suite, databases=[]))
+    async with Judge.open(workers=1, cache_dir=tmp_path) as judge:
+        inspection = await judge.inspect(task)
+    assert inspection.strength < 0.8 and "off_by_one_filter" in {
+        mutant.kind for mutant in inspection.uncaught
+    }

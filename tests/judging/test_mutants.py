@@ -1,9 +1,9 @@
 import re
 
 import pytest
-from zoo import problem
 
 from sqldojo import BUG_KINDS
+from zoo import problem
 
 pytestmark = pytest.mark.anyio
 

@@ -4,9 +4,9 @@ import json
 from itertools import permutations
 
 import pytest
-from zoo import ZOO, problem
 
 from sqldojo import Database, GradingError, Problem
+from zoo import ZOO, problem
 
 pytestmark = pytest.mark.anyio
 

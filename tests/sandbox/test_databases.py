@@ -4,9 +4,9 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from zoo import ZOO
 
 from sqldojo import Database, GradingError, Problem
+from zoo import ZOO
 
 pytestmark = pytest.mark.anyio
 

@@ -8,9 +8,9 @@ import sys
 import anyio
 import psutil
 import pytest
-from zoo import problem
 
 from sqldojo import Judge, SandboxError, current_client
+from zoo import problem
 
 TASK = problem("SELECT label FROM pen WHERE id > 25")
 ANSWERS = {"SELECT label FROM pen WHERE id >= 26": None, "SELECT label FROM pen WHERE id >= 25": "hidden"}

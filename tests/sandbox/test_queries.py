@@ -3,9 +3,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from zoo import plain_sqlite, problem
 
 from sqldojo import quote_value
+from zoo import plain_sqlite, problem
 
 pytestmark = pytest.mark.anyio
 

@@ -30,9 +30,10 @@ class AnswerKey:
         self.reference = suite.reference
         self.carousel = carousel
         self.authors = authors
-        hidden = [database.expected for database in suite.databases] + [expected for _, expected in authors]
-        self.hidden_count = len(hidden)
-        self.weak = all(expected.allows(suite.visible.rows) for expected in hidden)
+        self.hidden_count = len(suite.databases) + len(authors)
+        self.weak = not suite.tells_from_constant and all(
+            other.allows(suite.visible.rows) for _, other in authors
+        )
         # Nothing can be held against a candidate where chance decides, unless there is no other evidence.
         self.checks_visible = self.weak or not suite.visible.unknowable
         # A right query may be quadratic, and a hidden database may have more rows than the visible one.

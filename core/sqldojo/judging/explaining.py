@@ -34,7 +34,8 @@ def explain(study: Study, key: AnswerKey, candidate: str) -> Counterexample | No
     visible = study.visible
     rows = visible.engine.run(candidate)
     search = _Search(study, key, candidate, rows)
-    if study.trials and (found := search.smallest(study.trials)):
+    trials = study.trials(with_repeats=key.suite.with_repeats)
+    if trials and (found := search.smallest(trials)):
         return found
     for opened, expected in [(visible, key.suite.visible), *key.authors]:
         actual = _result(opened.engine, candidate)

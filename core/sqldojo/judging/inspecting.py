@@ -31,7 +31,8 @@ def inspect(study: Study, key: AnswerKey) -> Inspection:
     readings = visible.clock.readings
     _rows(study, key.reference.statement)
     reads_clock = visible.clock.readings > readings or bool(_CLOCK.search(key.reference.statement))
-    strength, uncaught = _strength(study, study.trials, key) if study.trials else (None, [])
+    trials = study.trials(with_repeats=key.suite.with_repeats)
+    strength, uncaught = _strength(study, trials, key) if trials else (None, [])
     return Inspection(
         returns_nothing=not expected.rows,
         absent_constants=list(dict.fromkeys(_absent_constants(study))),

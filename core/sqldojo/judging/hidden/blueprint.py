@@ -26,10 +26,13 @@ class TablePlan:
 
 
 class Blueprint:
-    def __init__(self, profile: Profile, keys: Keys, relax: Collection[Habit]) -> None:
+    def __init__(
+        self, profile: Profile, keys: Keys, relax: Collection[Habit], may_repeat: Collection[tuple[str, str]]
+    ) -> None:
         self.profile = profile
         self.keys = keys
         self._relax = relax
+        self._may_repeat = may_repeat
         self._plans: dict[str, TablePlan] = {}
         self._domains: dict[tuple[str, str], Domain] = {}
 
@@ -75,7 +78,8 @@ class Blueprint:
                 and column.name not in known.table.primary_key
             )
         }
-        habitual = [] if "distinct" in self._relax else [(n,) for n in names if known.columns[n].all_distinct]
+        distinct = [n for n in names if known.columns[n].all_distinct and (name, n) not in self._may_repeat]
+        habitual = [] if "distinct" in self._relax else [(column,) for column in distinct]
         unique_keys = [key for key in dict.fromkeys(known.unique_keys + habitual) if set(key) <= set(names)]
         ordered = [] if "ordered_dates" in self._relax else known.ordered
         return TablePlan(

@@ -15,9 +15,18 @@ _MAX_REFUSALS = 8
 
 def generate(study: Study, visible: Expected, cost: Cost) -> Suite:
     """`visible` and `cost` are the reference's result on the visible database, and what that took."""
-    trials = study.trials
+    suite = _generate(study, visible, cost, with_repeats=False)
+    if not suite.tells_from_constant and any(size.held for size in study.sizes):
+        # `HAVING count(*) > 1` on a column that stays distinct would match nothing, on any database.
+        second = _generate(study, visible, cost, with_repeats=True)
+        return second if second.tells_from_constant else suite
+    return suite
+
+
+def _generate(study: Study, visible: Expected, cost: Cost, *, with_repeats: bool) -> Suite:
+    trials = study.trials(with_repeats=with_repeats)
     if trials is None or not trials.builder.tables:
-        return Suite(study.reference, visible, cost, [], [], None)
+        return Suite(study.reference, visible, cost, [], [], None, with_repeats)
     builder, workshop = trials.builder, trials.builder.workshop
     databases: list[HiddenDatabase] = []
     refusals = 0
@@ -36,4 +45,4 @@ def generate(study: Study, visible: Expected, cost: Cost) -> Suite:
         return False
 
     strength = choose(trials, visible, keep)
-    return Suite(study.reference, visible, cost, workshop.empty, databases, strength)
+    return Suite(study.reference, visible, cost, workshop.empty, databases, strength, with_repeats)

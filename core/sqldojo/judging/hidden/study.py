@@ -5,10 +5,10 @@ from functools import cached_property
 
 import apsw
 
-from sqldojo.judging.analysis.conditions import Conditions
+from sqldojo.judging.analysis.conditions import Conditions, Link
 from sqldojo.judging.analysis.probing import write_probe
 from sqldojo.judging.analysis.scopes import Resolved
-from sqldojo.judging.analysis.sizes import sizes_in
+from sqldojo.judging.analysis.sizes import Size, sizes_in
 from sqldojo.judging.analysis.syntax import parse
 from sqldojo.judging.hidden.blueprint import Blueprint
 from sqldojo.judging.hidden.building import Builder
@@ -55,8 +55,14 @@ class Study:
         return []
 
     @cached_property
-    def trials(self) -> Trials | None:
-        """None if the schema cannot be copied, as when it calls a function that SQLite does not have."""
+    def sizes(self) -> list[Size]:
+        return sizes_in(self.resolved, self.conditions.links) if self.resolved and self.conditions else []
+
+    def trials(self, *, with_repeats: bool) -> Trials | None:
+        """None if the schema cannot be copied, as when it calls a function that SQLite does not have.
+
+        `with_repeats` lets the columns whose groups the reference counts repeat, though the real ones do not.
+        """
         visible, relax = self.visible, self._problem.relax
         try:
             workshop = Workshop(visible.engine, visible.schema, visible.clock.name)
@@ -64,7 +70,9 @@ class Study:
             return None
         links = self.conditions.links if self.conditions else []
         keys = Keys(visible.profile, links, infer="inferred_keys" not in relax)
-        blueprint = Blueprint(visible.profile, keys, relax)
+        blueprint = Blueprint(
+            visible.profile, keys, relax, self._counted(keys, links) if with_repeats else ()
+        )
         tables = visible.names_read(self.reference.statement)
         mutants = []
         for mutant in self.mutants(with_shortcuts=True):
@@ -77,5 +85,11 @@ class Study:
         if self.resolved and self.conditions:
             scratch = Engine(apsw.Connection(":memory:", vfs=visible.clock.name), visible.engine.meter)
             pattern = Pattern(self.conditions, blueprint, scratch)
-            builder.plant_by(pattern, Slots(self.resolved, builder.tables), sizes_in(self.resolved, links))
+            builder.plant_by(pattern, Slots(self.resolved, builder.tables), self.sizes)
         return Trials(builder, self.reference, mutants)
+
+    def _counted(self, keys: Keys, links: list[Link]) -> set[tuple[str, str]]:
+        """The foreign keys that are joined on or, with none, the columns that are grouped by."""
+        joined = {(column.table_name, column.name) for link in links for column in (link.left, link.right)}
+        referring = {column for column in joined if column[0] in keys.tables and keys.home(*column) != column}
+        return referring or {(column.table_name, column.name) for size in self.sizes for column in size.held}

@@ -26,3 +26,9 @@ class Suite(Struct, frozen=True, array_like=True):
     databases: list[HiddenDatabase]
     """The one that catches the most comes first."""
     strength: float | None
+    with_repeats: bool
+    """Whether the columns whose groups the reference counts had to be allowed to repeat."""
+
+    @property
+    def tells_from_constant(self) -> bool:
+        return not all(database.expected.allows(self.visible.rows) for database in self.databases)
