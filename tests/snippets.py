@@ -6,7 +6,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "docs/examples"
-PAGES = ["README.md", "docs/training.md", "docs/mcp.md"]
+_TOPICS = ["environments", "mcp", "protocol", "python-api", "server", "training"]
+PAGES = ["README.md", *(f"docs/{topic}.md" for topic in _TOPICS)]
 
 _SERVER = re.compile(r"(?:localhost|127\.0\.0\.1):7860")
 

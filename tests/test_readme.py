@@ -1,11 +1,12 @@
-"""Runs the documented code as a reader would. tests/heavy/test_trl.py runs the part that needs torch."""
+"""Runs the documented code. tests/heavy/test_trl.py runs the part that needs torch."""
 
 import ast
 import os
-import re
-import subprocess
+import runpy
 import sys
 import sysconfig
+from contextlib import redirect_stdout
+from io import StringIO
 from threading import Barrier
 
 import pytest
@@ -24,28 +25,33 @@ def server():
         yield started
 
 
-def run_python(script, *arguments, cwd):
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    ended = subprocess.run(
-        [sys.executable, script, *arguments],
-        cwd=cwd,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-        timeout=PATIENCE,
-    )
-    missing = re.search(r"No module named '(\w+)'", ended.stderr)
-    if missing and missing[1] in EXTRAS:
-        pytest.skip(f"needs {missing[1]}")
-    assert ended.returncode == 0, ended.stderr
-    return ended.stdout.splitlines()
+@pytest.fixture
+def run_script(monkeypatch, tmp_path):
+    """Gives the lines printed. It runs in this process, as importing openenv anew takes seconds."""
+    monkeypatch.chdir(tmp_path)
+    # The MCP SDK hands its server HOME but not SQLDOJO_CACHE_DIR.
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+
+    def run(script, *arguments):
+        monkeypatch.setattr(sys, "argv", [str(script), *arguments])
+        try:
+            with redirect_stdout(StringIO()) as output:
+                runpy.run_path(str(script), run_name="__main__")
+        except ModuleNotFoundError as error:
+            if error.name in EXTRAS:
+                pytest.skip(f"needs {error.name}")
+            raise
+        return output.getvalue().splitlines()
+
+    return run
 
 
 @pytest.mark.parametrize("snippet", [one for one in snippets() if not one.trains], ids=str)
-def test_a_snippet_runs_and_prints_what_it_promises(snippet, tmp_path, request):
+def test_a_snippet_runs_and_prints_what_it_promises(snippet, run_script, tmp_path, request):
     code = snippet.aimed_at(request.getfixturevalue("server")) if snippet.needs_server else snippet.code
     (script := tmp_path / "snippet.py").write_text(code, encoding="utf-8")
-    printed = iter(run_python(script, cwd=tmp_path))
+    printed = iter(run_script(script))
     assert [line for line in snippet.promised if line not in printed] == []
 
 
@@ -57,7 +63,7 @@ def test_a_training_snippet_imports_only_names_that_exist(snippet):
     exec("\n".join(ours), {})
 
 
-def test_the_agent_loop_plays_its_episodes_at_once(dojo, tmp_path):
+def test_the_agent_loop_plays_its_episodes_at_once(dojo, run_script):
     tasks = [dojo.task(info.id) for info in dojo.tasks("sql_tutor")]
     all_waiting = Barrier(4)
 
@@ -71,7 +77,7 @@ def test_the_agent_loop_plays_its_episodes_at_once(dojo, tmp_path):
 
     with scripted_model(reply_to) as url:
         arguments = ["sql_tutor", "--base-url", url, "--model", "scripted", "--episodes", "4"]
-        printed = run_python(EXAMPLES / "agent_loop.py", *arguments, cwd=tmp_path)
+        printed = run_script(EXAMPLES / "agent_loop.py", *arguments)
     assert printed == ["4 episodes, mean score 0.900"]
 
 
