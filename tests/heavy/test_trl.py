@@ -128,7 +128,7 @@ def test_the_environment_pays_the_right_answer_alone(dojo, script, tmp_path):
         tool_call("submit_answer", sql_query=sql)
         for sql in (task.reference, task.broken_query, hard_coded(dojo, TASK))
     )
-    look = tool_call("run_query", sql_query="SELECT 6 * 7 || ' rows'")
+    look = tool_call("run_query", sql_query="SELECT (6 * 7) || ' rows'")
     prompts = script([look, wrong, copied], [right, right, "Done."], ["Done.", "Done."])
     trainer = train_on_one_group(
         tasks, 3, tmp_path, environment_factory=tasks.environment_factory, processing_class=tool_tokenizer()
