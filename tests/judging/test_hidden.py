@@ -78,6 +78,18 @@ LUCKY = {
         "SELECT name FROM keeper GROUP BY name HAVING count(*) > 1",
         "SELECT name FROM keeper WHERE 0",
     ),
+    "off by one in a difference": (
+        "SELECT id FROM animal WHERE id - age > 300",
+        "SELECT id FROM animal WHERE id - age >= 300",
+    ),
+    "off by a year in an age": (
+        "SELECT id FROM animal WHERE strftime('%Y', 'now') - strftime('%Y', arrived) > 50",
+        "SELECT id FROM animal WHERE strftime('%Y', 'now') - strftime('%Y', arrived) >= 50",
+    ),
+    "the end of a text": (
+        "SELECT id FROM animal WHERE substr(name, -2) = '19'",
+        "SELECT id FROM animal WHERE substr(name, 1, 2) = '19'",
+    ),
     "a large LIMIT": ("SELECT name FROM animal ORDER BY id LIMIT 100", "SELECT name FROM animal ORDER BY id"),
     "a large OFFSET": (
         "SELECT name FROM animal ORDER BY id LIMIT 5 OFFSET 40",
@@ -190,6 +202,18 @@ async def test_values_come_from_the_column_and_the_reference(judge):
     assert {20, 21} <= values(databases, "SELECT age FROM animal") <= {3, 12, 25, *range(17, 24)}
 
 
+async def test_a_large_group_in_a_table_of_pairs_gets_the_parents_it_needs(judge):
+    script = (
+        ZOO
+        + """CREATE TABLE shift(pen INT REFERENCES pen, keeper INT REFERENCES keeper, PRIMARY KEY (pen, keeper));
+    INSERT INTO shift VALUES (10, 1), (10, 2), (20, 1);"""
+    )
+    reference = "SELECT pen FROM shift GROUP BY pen HAVING count(*) > 40"
+    assert (
+        await judge.compare(problem(reference, script), reference.replace(">", ">="))
+    ).mismatch == "hidden"
+
+
 async def test_tables_without_rows_get_some(judge):
     script = "CREATE TABLE job(id INTEGER PRIMARY KEY, state TEXT CHECK (state IN ('new', 'done')), due DATE, cost REAL);"
     task = problem("SELECT sum(cost) FROM job WHERE state = 'new' AND due < '2024-03-01'", script)
@@ -197,6 +221,9 @@ async def test_tables_without_rows_get_some(judge):
         await judge.compare(task, "SELECT sum(cost) FROM job WHERE state <> 'done' AND due <= '2024-02-29'")
     ).correct
     assert not (await judge.compare(task, "SELECT sum(cost) FROM job WHERE state = 'new'")).correct
+    assert not (
+        await judge.compare(problem("SELECT id FROM job WHERE due IS NULL", script), "SELECT 1 WHERE 0")
+    ).correct
 
 
 @pytest.mark.parametrize("storage", ["", "WITHOUT ROWID"])

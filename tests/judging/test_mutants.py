@@ -12,7 +12,7 @@ CASES = {
     """SELECT k.name, count(a.id), round(coalesce(sum(a.age) * 1.0 / count(*), 0), 2) FROM keeper k
     LEFT JOIN animal a ON a.keeper_id = k.id AND a.age > 5 GROUP BY k.id HAVING max(a.weight) >= 9
     ORDER BY k.name DESC LIMIT 3""": {
-        "wrong_join": "AS k JOIN animal",
+        "wrong_join": "AS k INNER JOIN animal",
         "outer_join_undone": "= k.id WHERE a.age > 5",
         "wrong_join_key": "ON a.id = k.id",
         "missing_join_condition": "ON a.age > 5",

@@ -166,6 +166,8 @@ class Conditions:
         elif is_aggregate(node) and function_name(node) in _ONE_ROW_STANDS_FOR:
             test.optional = True
             sql = f"({self._reduced(first_argument(node), test)})"
+        elif is_aggregate(node) and function_name(node) == "count" and node.find_ancestor(exp.Div):
+            sql = "1"
         elif is_aggregate(node) or isinstance(node, exp.Query | exp.Window | exp.Filter):
             raise _Unreadable
         else:

@@ -34,7 +34,8 @@ def sizes_in(resolved: Resolved, links: list[Link]) -> list[Size]:
             numbers = [number for part in operands(predicate) if (number := whole_number(part))]
             for call in _calls_behind(predicate, resolved, set()) if numbers else ():
                 name = function_name(call)
-                if (name in _COUNTS or name == "sum") and id(call) in owners:
+                is_ratio = call.find_ancestor(exp.Div) is not None
+                if (name in _COUNTS or name == "sum") and id(call) in owners and not is_ratio:
                     held = _held(call, owners[id(call)], resolved, links)
                     spread = _base_columns([call], resolved) if name == "count" else []
                     found += [Size(n, held, spread) for n in numbers if name != "sum" or n <= _MAX_SUM]

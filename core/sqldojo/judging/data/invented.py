@@ -5,6 +5,7 @@ import re
 from sqldojo.judging.schema import Column, Table
 
 _LITERAL = re.compile(r"'((?:[^']|'')*)'|(?<![\w.])(-?\d+(?:\.\d+)?)")
+_NAMED_AS_DATE = re.compile(r"date|birth|^dob$|_at$|_on$")
 _COUNT = 12
 
 
@@ -18,7 +19,11 @@ def invented_values(table: Table, column: Column) -> list[object]:
         ]
     if "BOOL" in declared:
         return [0, 1]
-    if "DATE" in declared or "TIME" in declared or (column.affinity == "TEXT" and "date" in name):
+    if (
+        "DATE" in declared
+        or "TIME" in declared
+        or (column.affinity == "TEXT" and _NAMED_AS_DATE.search(name))
+    ):
         clock = " 09:30:00" if "TIME" in declared else ""
         return [f"{2019 + index // 2}-{index + 1:02}-{2 * index + 3:02}{clock}" for index in range(_COUNT)]
     if column.affinity == "TEXT":

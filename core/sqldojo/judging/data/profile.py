@@ -39,6 +39,8 @@ class ColumnProfile:
     """Text or id-like, and no value repeats."""
     few_codes: bool
     is_date: bool
+    is_invented: bool
+    """The table has no rows, so `values` are guesses."""
 
 
 @dataclass
@@ -70,10 +72,14 @@ class Profile:
             self._tables[name] = self._read(self._declared[name])
         return self._tables[name]
 
-    def has_rare_nulls(self, table: str, column: str) -> bool:
-        """Searches a big table, whose sample may have missed them."""
-        if self.table(table).is_whole:
-            return False
+    def may_be_null(self, table: str, column: str) -> bool:
+        """With no rows the declaration decides. A big table is searched, as its sample may miss them."""
+        known = self.table(table)
+        if known.is_empty:
+            declared = next(other for other in known.table.columns if other.name == column)
+            return not declared.not_null and column not in known.table.primary_key
+        if known.is_whole:
+            return known.columns[column].has_nulls
         search = f"SELECT 1 FROM {quote_name(table)} WHERE {quote_name(column)} IS NULL"
         return bool(self._finds(search, limits.REFERENCE.steps))
 
@@ -136,7 +142,7 @@ class Profile:
         )
         all_distinct = bool(found) and counts.total() == len(counts) and bool(is_text or is_id)
         few_codes = not is_date and _are_codes(values, counts.total(), column)
-        return ColumnProfile(values, has_nulls, all_distinct, few_codes, is_date)
+        return ColumnProfile(values, has_nulls, all_distinct, few_codes, is_date, not cells)
 
     def _unique_keys(self, table: Table) -> list[tuple[str, ...]]:
         self._engine.meter.allow_steps(_SCAN_STEPS)

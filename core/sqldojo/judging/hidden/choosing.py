@@ -23,7 +23,7 @@ _CONSTANT, _NEEDS_A_MATCH = _IMAGINED = (-1, -2)
 
 
 def choose(trials: Trials, visible: Expected, keep: Callable[[Trial], bool]) -> float | None:
-    """Offers the best databases to `keep`, which may refuse. Returns the share of catchable mutants caught."""
+    """Offers the best databases to `keep`, which may refuse. Gives the share of catchable mutants caught."""
     tried, catches, easy = _search(trials, visible)
     chosen: list[Trial] = []
     worth = {place: 1.0 for place in catches if place not in easy}

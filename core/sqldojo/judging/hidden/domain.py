@@ -28,6 +28,7 @@ class Domain:
         self.is_closed = is_closed
         """A few codes, which get no neighbours."""
         self.is_date = profile.is_date
+        self._is_invented = profile.is_invented
         self._is_numeric = 2 * sum(as_number(value) is not None for value in self.real) > len(self.real)
 
     def add(self, constant: object, role: Role, *, is_met: bool) -> None:
@@ -38,6 +39,15 @@ class Domain:
     def add_span(self, days: float, anchors: "Domain") -> None:
         """For a condition on the days between two dates, one of which is from `anchors`."""
         self.featured += days_apart(days, anchors.real, self.real)
+
+    def add_offset(self, constant: float, other: "Domain") -> None:
+        """For a condition on the difference, ratio or percentage of this column and the other."""
+        numbers = [number for value in other.real if (number := as_number(value))]
+        if numbers and self._is_numeric and not self.is_closed:
+            anchor = numbers[len(numbers) // 2]
+            for target in (anchor + constant, anchor * constant, anchor * constant / 100):
+                self.featured += near_number(target, self.real)[:4] if as_number(target) is not None else []
+            other.featured.append(next(value for value in other.real if as_number(value) == anchor))
 
     def pick(self, dice: Dice) -> Any:
         if self.featured and (not self.real or dice.chance(_FEATURED_SHARE)):
@@ -64,7 +74,8 @@ class Domain:
 
     def _around(self, constant: object, role: Role, is_met: bool) -> list[Any]:
         if self.is_date:
-            as_written = role == "equal" and not is_met and ISO_DATE.fullmatch(str(constant))
+            fits = self._is_invented or (role == "equal" and ISO_DATE.fullmatch(str(constant)))
+            as_written = fits and not is_met and role in ("equal", "bound")
             return near_date(constant, self.real) + ([constant] if as_written else [])
         is_text = not self.real or any(isinstance(value, str) for value in self.real)
         if role == "pattern":
@@ -73,8 +84,12 @@ class Domain:
         number = as_number(constant)
         if number is not None and (self._is_numeric or not self.real):
             return self._around_number(number, constant, role, is_met)
-        if not is_text or (role == "indirect" and (is_met or number is not None)):
+        if not is_text or (role == "indirect" and (is_met or not isinstance(constant, str))):
             return [constant] if constant in self.real else []
+        if role == "indirect" and not self.is_closed and self.real:
+            # The function may take the start or the end of the text.
+            model, part = str(self.real[-1]), str(constant)
+            return [part, part + model[len(part) :], model[: -len(part)] + part]
         if (
             self.is_closed
             or not isinstance(constant, str)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+from sqldojo.judging.analysis.scopes import Output, Source
 from sqldojo.judging.hidden.blueprint import Blueprint
 from sqldojo.sandbox.results import Row
 
@@ -19,6 +20,13 @@ class Draft:
     def find(self, table: str, wish: Wish) -> Wish | None:
         """The row that has one of this wish's unique keys already."""
         return next((self._by_key[key] for key in self._keys(table, wish) if key in self._by_key), None)
+
+    def key_columns(self, source: Source) -> list[Output]:
+        """Those in a unique key that has several columns, or that refers to another table."""
+        plan = self._blueprint.plan(source.table.name if source.table else "")
+        referring = {name for key in plan.foreign_keys for name in key.columns}
+        names = {name for key in plan.unique_keys for name in key if len(key) > 1 or name in referring}
+        return [output for output in source.outputs if output.name in names]
 
     def add(self, table: str, wish: Wish) -> None:
         row = self.find(table, wish)

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from sqldojo.judging.data.profile import ISO_DATE
+from sqldojo.sandbox.determinism import NOW
 
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 _PART_OF_DATE = re.compile(r"%?(\d{4})(?:[-/]?(\d\d)(?:[-/]?(\d\d))?)?[-/]?(?:%|[ T].*)?")
@@ -14,6 +15,7 @@ _LAST_DIGITS = re.compile(r"\d+(?=\D*$)")
 _FIRST_WORD = re.compile(r"[^\W\d_]+")
 _MAX_DECIMALS = 4
 _DATES_TO_VARY = 6
+_OLDEST = 120
 
 
 def as_number(value: object) -> float | None:
@@ -43,14 +45,18 @@ def near_number(constant: float, values: list[Any]) -> list[Any]:
 
 
 def near_date(constant: object, values: list[Any]) -> list[str]:
-    """Around a day, a month or a year. A small number may be a month too."""
+    """Around a day, a month or a year. A small number may be a month too, or an age in days or years."""
     days: list[date] = []
     given = ISO_DATE.fullmatch(str(constant))
     with suppress(ValueError, OverflowError):
         if parts := _PART_OF_DATE.fullmatch(str(constant)):
             days = _around_period(*(int(part or 0) for part in parts.groups()))
-        elif month := as_number(str(constant).strip("%-/")):
-            days = [day.replace(month=int(month), day=min(day.day, 28)) for day in _real_days(values)]
+        elif number := int(as_number(str(constant).strip("%-/")) or 0):
+            if not isinstance(constant, str):
+                ages = [number + step for step in (-1, 0, 1)]
+                days += [NOW.date() - timedelta(age) for age in ages]
+                days += [NOW.date().replace(year=NOW.year - age) for age in ages if age < _OLDEST]
+            days += [day.replace(month=number, day=min(day.day, 28)) for day in _real_days(values)]
     return _written_like(values, days, [given[5]] if given and given[5] else [])
 
 

@@ -73,7 +73,7 @@ class Pattern:
 
     def _take_constants(self, test: Test) -> None:
         for column in test.columns if test.asks_for_null else ():
-            if self._blueprint.profile.has_rare_nulls(column.table_name, column.name):
+            if self._blueprint.profile.may_be_null(column.table_name, column.name):
                 self._blueprint.plan(column.table_name).nullable.add(column.name)
         domains = [self.domain(column) for column in test.columns]
         dates = [domain for domain in domains if domain.is_date]
@@ -86,6 +86,9 @@ class Pattern:
                     continue
                 for domain in domains:
                     domain.add(constant, role, is_met=is_met)
+                if len(domains) == 2 and role == "indirect" and isinstance(constant, int | float):
+                    for one, other in (domains, domains[::-1]):
+                        one.add_offset(constant, other)
         for span in spans if len(dates) > 1 else ():
             for domain in dates:
                 domain.add_span(span, dates[0])

@@ -75,8 +75,10 @@ class Planter:
         sources = self._slots.present(self._dice, exact=self._dice.chance(0.5) and not size.held)
         needed = [column.source for column in size.held if column.source and column.source.table]
         sources += [source for source in dict.fromkeys(needed) if source not in sources]
+        # Left to chance, the parts of composite keys would repeat, and such rows would be lost.
+        keys = [column for source in sources for column in self._draft.key_columns(source)]
         for _ in range(count):
-            values = self._plant(sources, held, size.held + size.spread, fresh=True)
+            values = self._plant(sources, held, size.held + size.spread + keys, fresh=True)
             held = {column: values[column] for column in alike if column in values}
 
     def _plant(
