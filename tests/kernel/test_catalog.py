@@ -51,7 +51,7 @@ async def chosen(registry, seeds=range(60), **options):
         ({"difficulty": "mild"}, {"zebra"}),
         ({"pack": "zoo", "rules": "sql_tutor"}, {"zebra"}),
     ],
-    ids=str,
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
 async def test_options_allow_exactly_these_tasks(registry, options, names):
     assert set(await chosen(registry, **options)) == {f"zoo/{name}" for name in names}
