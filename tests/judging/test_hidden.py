@@ -230,11 +230,20 @@ async def test_tables_without_rows_get_some(judge):
 async def test_a_big_table_is_sampled_but_its_rare_null_is_found(judge, storage):
     script = f"""
     CREATE TABLE hit(id INTEGER PRIMARY KEY, page TEXT, ms INT) {storage};
-    WITH s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s LIMIT 60000)
+    WITH s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s LIMIT 300000)
     INSERT INTO hit SELECT n, 'p' || (n % 50), nullif(n, 31111) % 900 FROM s;"""
     task = problem("SELECT count(*) FROM hit WHERE ms IS NULL", script)
     assert (await judge.compare(task, "SELECT count(*) - count(ms) FROM hit")).correct
     assert (await judge.compare(task, "SELECT count(*) FROM hit WHERE id = 31111")).mismatch == "hidden"
+
+
+async def test_long_values_do_not_stop_generation(judge):
+    script = """CREATE TABLE file(id INTEGER PRIMARY KEY, body BLOB NOT NULL, meta TEXT NOT NULL, size INT);
+    INSERT INTO file SELECT column1, zeroblob(500000), json_object('k', column1, 'pad', hex(zeroblob(900))), column1 * 50
+    FROM (VALUES (1), (2), (3));"""
+    task = problem("SELECT meta ->> 'k' FROM file WHERE size > 70", script)
+    assert (await judge.compare(task, "SELECT json_extract(meta, '$.k') FROM file WHERE size >= 71")).correct
+    assert (await judge.compare(task, "SELECT meta ->> 'k' FROM file WHERE size >= 70")).mismatch == "hidden"
 
 
 async def test_triggers_and_virtual_tables_do_not_get_in_the_way(judge):

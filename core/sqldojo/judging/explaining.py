@@ -25,7 +25,6 @@ _FURTHER_DATABASES = 150
 _MAX_WORK = 20_000_000
 _STARTS = 4
 _MAX_REAL_ROWS = 20_000
-_CANDIDATE_STEPS = 25_000_000
 _SHOWN_ROWS = 1000
 
 
@@ -55,9 +54,9 @@ def explain(study: Study, key: AnswerKey, candidate: str) -> Counterexample | No
 
 
 def _result(engine: Engine, statement: str) -> QueryResult:
-    engine.meter.allow_steps(engine.meter.budget.steps)
     try:
-        rows = engine.run(statement)
+        with engine.meter.apart():
+            rows = engine.run(statement)
     except QueryFailed as error:
         return QueryResult(error=str(error))
     return QueryResult(engine.columns, rows, len(rows))
@@ -129,9 +128,9 @@ class _Search:
         return contents if size_of(contents) <= _MAX_REAL_ROWS else None
 
     def _attempt(self, engine: Engine) -> QueryResult:
-        engine.meter.allow_steps(_CANDIDATE_STEPS)
         try:
-            return QueryResult(rows=engine.rerun(self._candidate, len(self._names)))
+            with engine.meter.apart():
+                return QueryResult(rows=engine.rerun(self._candidate, len(self._names)))
         except OverLimit:
             raise
         except QueryFailed as error:

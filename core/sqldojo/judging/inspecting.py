@@ -14,6 +14,7 @@ from sqldojo.judging.hidden.trials import Trials
 from sqldojo.judging.mutations.shortcuts import KIND as SHORTCUT
 from sqldojo.judging.verdicts import Inspection, Mutant
 from sqldojo.sandbox.failures import QueryFailed
+from sqldojo.sandbox.limits import STEP_ALLOWANCE
 from sqldojo.sandbox.results import Row
 from sqldojo.sandbox.statement import quote_name
 
@@ -48,9 +49,9 @@ def inspect(study: Study, key: AnswerKey) -> Inspection:
 
 def _rows(study: Study, sql: str) -> list[Row] | None:
     engine = study.visible.engine
-    engine.meter.allow_steps(engine.meter.budget.steps)
     try:
-        return engine.run(sql)
+        with engine.meter.apart():
+            return engine.run(sql)
     except QueryFailed:
         return None
 
@@ -67,12 +68,10 @@ def _strength(study: Study, trials: Trials, key: AnswerKey) -> tuple[float | Non
 
 
 def _is_caught(study: Study, key: AnswerKey, sql: str) -> bool:
-    study.visible.engine.meter.allow_steps(max(_MUTANT_STEPS, 20 * key.cost.steps))
-    if any(
-        rows is None or not expected.allows(rows)
-        for expected, rows in key.run_hidden(sql, len(key.reference.names))
-    ):
-        return True
+    outcomes = key.run_hidden(sql, len(key.reference.names))
+    with study.visible.engine.meter.apart(max(_MUTANT_STEPS, STEP_ALLOWANCE * key.cost.steps)):
+        if any(rows is None or not expected.allows(rows) for expected, rows in outcomes):
+            return True
     rows = _rows(study, sql)
     return key.checks_visible and (
         rows is None or not key.suite.visible.allows(key.reference.as_graded(rows))

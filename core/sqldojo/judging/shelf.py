@@ -28,7 +28,7 @@ _DATABASE_BYTES = 32 * limits.MB
 _PROBLEM_BYTES = 48 * limits.MB
 _CAROUSEL_BYTES = 250 * limits.KB
 # Python objects take about this many times the room of their msgpack.
-_OBJECT_OVERHEAD = 2
+_OBJECT_OVERHEAD = 1.5
 
 
 @dataclass
@@ -87,7 +87,7 @@ class Shelf:
         # Imported late, so that a worker whose suites are all on disk starts sooner and stays smaller.
         from sqldojo.judging.hidden.study import Study
 
-        with self.meter.spending(limits.GENERATION, whole=True):
+        with self.meter.spending(limits.GENERATION.for_size(visible.size), whole=True):
             try:
                 return Study(visible, problem, statement)
             except QueryFailed as error:
@@ -97,7 +97,7 @@ class Shelf:
         statement = reference_statement(reference)
         key = self._cache.key(visible.digest, problem, statement)
         suite, size = self._cache.load(key) or self._generate(problem, visible, statement, key)
-        weight = size * _OBJECT_OVERHEAD
+        weight: float = size * _OBJECT_OVERHEAD
         carousel = self._carousels.get(visible.digest)
         if carousel is None and suite.databases:
             carousel = self._carousels[visible.digest] = Carousel(suite.empty[:], self.meter, self._files)
@@ -114,7 +114,7 @@ class Shelf:
                 authors.append((opened, expected))
                 costs.append(cost)
                 weight += opened.bytes_held + cost.result_bytes * _OBJECT_OVERHEAD
-        return AnswerKey(suite, carousel, authors, costs), weight
+        return AnswerKey(suite, carousel, authors, costs), int(weight)
 
     def _generate(self, problem: Problem, visible: Visible, statement: str, key: str) -> tuple[Suite, int]:
         from sqldojo.judging.hidden.generating import generate
@@ -124,6 +124,6 @@ class Shelf:
         rows, cost = visible.run_reference(statement)
         study = self.study(problem, visible, statement)
         expected = visible.expect(study.reference, rows)
-        with self.meter.spending(limits.GENERATION, whole=True):
+        with self.meter.spending(limits.GENERATION.for_size(visible.size), whole=True):
             suite = generate(study, expected, cost)
         return suite, self._cache.save(key, suite)

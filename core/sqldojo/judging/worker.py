@@ -114,7 +114,7 @@ class Handler:
 
         visible = self._shelf.open(problem.database)
         study = self._shelf.study(problem, visible, reference_statement(problem.references[0]))
-        with self._meter.spending(limits.GENERATION, whole=True):
+        with self._meter.spending(limits.GENERATION.for_size(visible.size), whole=True):
             mutants = study.mutants(with_shortcuts=False)
             return [replace(mutant, sql=sql) for mutant in mutants if (sql := present(mutant.sql))]
 
@@ -123,7 +123,7 @@ class Handler:
 
         visible = self._shelf.open(problem.database)
         key = self._shelf.prepared(problem, visible).keys[0]
-        with self._meter.spending(limits.GENERATION, whole=True):
+        with self._meter.spending(limits.GENERATION.for_size(visible.size), whole=True):
             return hidden_scripts(visible, key.carousel, key.suite) if key.carousel else []
 
 

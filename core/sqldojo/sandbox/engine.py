@@ -1,6 +1,7 @@
 """A guarded SQLite connection."""
 
 import marshal
+import weakref
 from itertools import islice
 from typing import Any
 
@@ -24,6 +25,8 @@ class Engine:
     def __init__(self, connection: apsw.Connection, meter: Meter) -> None:
         self.connection = connection
         self.meter = meter
+        # The collector cannot see a cycle through a connection's SQL functions, so it would never be freed.
+        weakref.finalize(self, connection.close, True)
         self._random = FixedRandom(connection)
         self._cursor = connection.cursor()
         self._value_bytes = 0

@@ -21,6 +21,7 @@ class Meter:
         self.quick = quick
         self.budget = limits.REFERENCE
         self.ticks = 0
+        self.steps_apart = 0
         self.rows = 0
         self.result_bytes = 0
         self._lifeline = lifeline
@@ -39,7 +40,7 @@ class Meter:
         """
         self._sliced = self.quick and not whole
         self.budget = budget = limits.QUICK if self._sliced else budget
-        self.allow_steps(budget.steps)
+        self._allow(budget.steps)
         self.rows = self.result_bytes = 0
         self._started = process_time()
         self._heap_before = apsw.memory_used()
@@ -55,10 +56,20 @@ class Meter:
             apsw.hard_heap_limit(0)
             self._sliced = False
             self.budget = limits.REFERENCE
-            self.allow_steps(self.budget.steps)
+            self._allow(self.budget.steps)
 
-    def allow_steps(self, steps: int) -> None:
-        """Start counting steps afresh."""
+    @contextmanager
+    def apart(self, steps: int | None = None) -> Iterator[None]:
+        """Give the block that many steps of its own, by default the whole budget's. Sets `steps_apart`."""
+        outside = self.ticks, self._max_ticks
+        self._allow(steps or self.budget.steps)
+        try:
+            yield
+        finally:
+            self.steps_apart = self.ticks * STEPS_PER_TICK
+            self.ticks, self._max_ticks = outside
+
+    def _allow(self, steps: int) -> None:
         self.ticks = 0
         self._max_ticks = steps // STEPS_PER_TICK
 

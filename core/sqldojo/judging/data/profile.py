@@ -68,8 +68,8 @@ class Profile:
 
     def table(self, name: str) -> TableProfile:
         if name not in self._tables:
-            self._engine.meter.allow_steps(limits.REFERENCE.steps)
-            self._tables[name] = self._read(self._declared[name])
+            with self._engine.meter.apart():
+                self._tables[name] = self._read(self._declared[name])
         return self._tables[name]
 
     def may_be_null(self, table: str, column: str) -> bool:
@@ -92,9 +92,9 @@ class Profile:
 
     def _finds(self, search: str, steps: int = _SCAN_STEPS) -> bool | None:
         if search not in self._answers:
-            self._engine.meter.allow_steps(steps)
             try:
-                self._answers[search] = bool(self._engine.run(f"{search} LIMIT 1"))
+                with self._engine.meter.apart(steps):
+                    self._answers[search] = bool(self._engine.run(f"{search} LIMIT 1"))
             except OverLimit:
                 self._answers[search] = None
         return self._answers[search]
@@ -145,7 +145,6 @@ class Profile:
         return ColumnProfile(values, has_nulls, all_distinct, few_codes, is_date, not cells)
 
     def _unique_keys(self, table: Table) -> list[tuple[str, ...]]:
-        self._engine.meter.allow_steps(_SCAN_STEPS)
         indexed = self._engine.run(
             f"SELECT l.name, i.name FROM pragma_index_list({quote_value(table.name)}) l, "
             'pragma_index_info(l.name) i WHERE l."unique" AND NOT l.partial'

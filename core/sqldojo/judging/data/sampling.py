@@ -9,12 +9,12 @@ from sqldojo.sandbox.statement import quote_name
 TOO_LONG = b"sqldojo: too long"
 """Stands for a value that is too long to be worth reading."""
 
-_MAX_VALUE_BYTES = 1000
+_MAX_VALUE_BYTES = 400
 _MAX_ROWS = 5000
 _MAX_CELLS = 60_000
 _STRETCHES = 40
 _LONG_VALUES = 8
-_MAX_LONG_TEXT = 20_000
+_MAX_LONG_BYTES = 20_000
 
 
 def sample_rows(engine: Engine, table: Table) -> tuple[list[Row], bool]:
@@ -47,10 +47,11 @@ def sample_rows(engine: Engine, table: Table) -> tuple[list[Row], bool]:
 
 
 def long_values(engine: Engine, table: Table, column: str) -> list[object]:
-    """The beginnings of a few values, for a column that has no short ones."""
+    """A few values of a column that has no short ones. Stand-ins of their type, if all are very long."""
     name = quote_name(column)
-    cut = f"substr({name}, 1, iif(typeof({name}) = 'blob', 64, {_MAX_LONG_TEXT}))"
+    stand_in = f"iif(typeof({name}) = 'blob', x'00', '[]')"
+    value = f"iif(octet_length({name}) > {_MAX_LONG_BYTES}, {stand_in}, {name})"
     rows = engine.run(
-        f"SELECT {cut} FROM {quote_name(table.name)} WHERE {name} NOT NULL LIMIT {_LONG_VALUES}"
+        f"SELECT {value} FROM {quote_name(table.name)} WHERE typeof({name}) != 'null' LIMIT {_LONG_VALUES}"
     )
-    return [value for (value,) in rows]
+    return [cell for (cell,) in rows]

@@ -17,7 +17,6 @@ from sqldojo.sandbox.results import Row
 _SMALL_SIZE = 12
 # Large groups are slow to build, so each size gets only about this many planted matches in all.
 _MATCHES_FOR_A_SIZE = 4000
-_BUILD_STEPS = 50_000_000
 
 
 class Builder:
@@ -90,7 +89,6 @@ class Builder:
 
     def _fill(self, tables: list[str], draft: Draft, dice: Dice, style: Style) -> None:
         plans = [self._blueprint.plan(table) for table in tables]
-        self.workshop.engine.meter.allow_steps(_BUILD_STEPS)
         draft.add_parents(tables)
         for table in tables:
             wishes = draft.wishes[table]

@@ -165,8 +165,8 @@ class Pattern:
         return [(tuple(map(list.__getitem__, options, row[2:])), row[0], row[1]) for row in found]
 
     def _run(self, sql: str) -> list[Row]:
-        self._scratch.meter.allow_steps(_STEPS)
         try:
-            return self._scratch.run(sql)
+            with self._scratch.meter.apart(_STEPS):
+                return self._scratch.run(sql)
         except QueryFailed:
             return []

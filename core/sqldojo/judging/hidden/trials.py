@@ -9,7 +9,6 @@ from sqldojo.judging.results.expected import Expected
 from sqldojo.judging.results.expecting import Reference
 from sqldojo.judging.verdicts import Mutant
 from sqldojo.sandbox.failures import QueryFailed
-from sqldojo.sandbox.meter import STEPS_PER_TICK
 
 _REFERENCE_STEPS = 15_000_000
 _MUTANT_STEPS = 200_000
@@ -56,34 +55,32 @@ class Trials:
                 if contents is None:
                     continue
                 expected = self.expect()
-                trial = expected and Trial(
-                    number, contents, expected, self._meter.ticks * STEPS_PER_TICK, set()
-                )
+                trial = expected and Trial(number, contents, expected, self._meter.steps_apart, set())
                 self.work += _STEPS_FOR_A_ROW * sum(map(len, contents.values()))
                 if trial:
                     yield trial
 
     def expect(self) -> Expected | None:
         """For the workshop's database; None if the reference fails there or leaves something to chance."""
-        self._meter.allow_steps(_REFERENCE_STEPS)
         try:
-            expected = self.reference.expect(self._workshop.run, self._workshop.watchers)
+            with self._meter.apart(_REFERENCE_STEPS):
+                expected = self.reference.expect(self._workshop.run, self._workshop.watchers)
         except QueryFailed:
             return None
         finally:
-            self.work += _STEPS_FOR_A_QUERY + self._meter.ticks * STEPS_PER_TICK
+            self.work += _STEPS_FOR_A_QUERY + self._meter.steps_apart
         return None if expected.by_chance else expected
 
     def try_mutants(self, trial: Trial, places: Iterable[int]) -> None:
         """The workshop must be holding the trial's database."""
         width, steps = len(self.reference.names), max(_MUTANT_STEPS, _MUTANT_ALLOWANCE * trial.steps)
         for place in places:
-            self._meter.allow_steps(steps)
             try:
-                rows = self._workshop.run(self.mutants[place].sql, width)
+                with self._meter.apart(steps):
+                    rows = self._workshop.run(self.mutants[place].sql, width)
                 is_wrong = not trial.expected.allows(self.reference.as_graded(rows))
             except QueryFailed:
                 is_wrong = True
-            self.work += _STEPS_FOR_A_QUERY + self._meter.ticks * STEPS_PER_TICK
+            self.work += _STEPS_FOR_A_QUERY + self._meter.steps_apart
             if is_wrong:
                 trial.caught.add(place)

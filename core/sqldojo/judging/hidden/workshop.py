@@ -61,13 +61,13 @@ class Workshop:
         """The database has these rows for the length of the block, and any that are added in it."""
         self._connection.execute("BEGIN")
         try:
-            for table, rows in contents.items():
-                for row in rows:
-                    self.insert(table, row)
-            yield
+            with self.engine.meter.apart():
+                for table, rows in contents.items():
+                    for row in rows:
+                        self.insert(table, row)
+                yield
         finally:
             if self._connection.in_transaction:
-                self.engine.meter.allow_steps(1 << 40)
                 self._connection.execute("ROLLBACK")
 
     def insert(self, table: str, row: Sequence[Any]) -> bool:

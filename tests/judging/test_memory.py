@@ -1,0 +1,24 @@
+import gc
+
+import apsw
+from zoo import ZOO, problem
+
+from sqldojo.judging import requests, shelf
+from sqldojo.judging.worker import Handler
+from sqldojo.sandbox.meter import Meter
+
+
+def test_a_worker_closes_the_connections_that_it_no_longer_needs(tmp_path, monkeypatch):
+    monkeypatch.setattr(shelf, "_DATABASE_BYTES", 1)
+    monkeypatch.setattr(shelf, "_PROBLEM_BYTES", 1)
+    handler = Handler(Meter(), tmp_path)
+
+    def connections_after(numbers):
+        for number in numbers:
+            task = problem("SELECT label FROM pen", f"{ZOO} -- {number}")
+            assert handler.answer(requests.Compare(task, "SELECT label FROM pen", 0, False)).correct
+            assert handler.answer(requests.Explain(task, "SELECT 'north'"))
+        gc.collect()
+        return len(apsw.connections())
+
+    assert connections_after(range(1)) == connections_after(range(1, 5))
