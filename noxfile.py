@@ -77,7 +77,7 @@ def ray(session):
 
 @nox.session
 def packs(session):
-    """`check` on the built-in packs and on Spider: `-- --shared=DIR`."""
+    """`import`, `bugs` and `check` on Spider: `-- --shared=DIR`."""
     session.install("-e", ".", *TEST_TOOLS)
     session.run("pytest", "tests/heavy/test_pack_checks.py", *session.posargs)
 

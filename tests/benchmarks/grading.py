@@ -2,6 +2,7 @@
 
 import os
 import time
+import timeit
 from concurrent.futures import ProcessPoolExecutor
 
 from skyrl_gym.envs.sql.utils import compute_score_single
@@ -23,10 +24,9 @@ def score(line):
 
 def run(bench):
     once, few, many = answers(bench, 1), answers(bench, 3), answers(bench, ROUNDS)
-    start = time.perf_counter()
-    paid = sum(map(score, few)) / len(few)
-    peer = len(few) / (time.perf_counter() - start)
-    print(f"skyrl-gym's scorer: {peer:,.0f} answers a second (mean reward {paid:.2f})")
+    paid = sum(map(score, once)) / len(once)
+    peer = len(once) / min(timeit.repeat(lambda: list(map(score, once)), number=1, repeat=3))
+    print(f"skyrl-gym's scorer: {peer:,.0f} answers a second at best of 3 (mean reward {paid:.2f})")
     with ProcessPoolExecutor() as pool:
         start = time.perf_counter()
         list(pool.map(score, few, chunksize=100))

@@ -32,7 +32,11 @@ def run(bench):
     runaways = [case["sql"] for case in bench.cases("runaway.jsonl") if case["expect"] == "limit"]
     with serve("--pack", bench.spider_pack) as server:
         uvloop.run(soak(server, graded, runaways))
-        for label, sockets in (("no greedy client", 0), ("one client sending only runaways", 1)):
+        for label, sockets in (
+            ("no greedy client", 0),
+            ("one socket of runaways", 1),
+            ("32 sockets of runaways", 32),
+        ):
             uvloop.run(fairness(server, graded, runaways, sockets, label))
 
 

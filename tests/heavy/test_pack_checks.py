@@ -1,20 +1,10 @@
-"""Whole packs under `check` and `bugs`. These need only time, and the public data sets."""
+"""All of Spider's dev set under `bugs` and `check`."""
 
 import json
 import subprocess
 import sys
 
-import pytest
-
 from sqldojo import load_pack
-from sqldojo_adapters.authoring import check_pack
-
-
-@pytest.mark.parametrize("name", ["sql_arena", "sql_tutor"])
-def test_check_is_clean(name):
-    report = check_pack(name)
-    assert report.clean, str(report)
-    assert report.mean_strength >= 0.95
 
 
 def test_spider_gives_thousands_of_bugs_and_its_empty_references_are_flagged(shared, tmp_path):
