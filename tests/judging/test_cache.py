@@ -1,5 +1,6 @@
 import os
 import sqlite3
+from contextlib import closing
 
 import anyio
 import pytest
@@ -63,13 +64,15 @@ async def test_processes_can_fill_one_cache_at_once(tmp_path):
     assert len(files(tmp_path)) == 1
 
 
-async def test_a_changed_database_gets_new_answers(judge, tmp_path):
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+async def test_a_changed_database_gets_new_answers(judge, tmp_path, journal):
     path = tmp_path / "t.sqlite"
     task = Problem(Database.at(path), ("SELECT count(*) FROM t",))
-    with sqlite3.connect(path) as connection:
-        connection.executescript("CREATE TABLE t(n INT); INSERT INTO t VALUES (11), (22);")
-    assert (await judge.compare(task, "SELECT count(n) FROM t")).correct
-    with sqlite3.connect(path) as connection:
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(
+            f"PRAGMA journal_mode = {journal}; CREATE TABLE t(n INT); INSERT INTO t VALUES (11), (22);"
+        )
+        assert (await judge.compare(task, "SELECT count(n) FROM t")).correct
         connection.executescript("INSERT INTO t VALUES (NULL); CREATE TABLE padding(n);")
-    assert (await judge.compare(task, "SELECT count(n) FROM t")).mismatch == "values"
-    assert (await judge.compare(task, "SELECT sum(1) FROM t")).correct
+        assert (await judge.compare(task, "SELECT count(n) FROM t")).mismatch == "values"
+        assert (await judge.compare(task, "SELECT sum(1) FROM t")).correct

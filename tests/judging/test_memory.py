@@ -6,6 +6,7 @@ from zoo import ZOO, problem
 from sqldojo.judging import requests, shelf
 from sqldojo.judging.worker import Handler
 from sqldojo.sandbox.meter import Meter
+from sqldojo.sandbox.wire import encode
 
 
 def test_a_worker_closes_the_connections_that_it_no_longer_needs(tmp_path, monkeypatch):
@@ -16,8 +17,8 @@ def test_a_worker_closes_the_connections_that_it_no_longer_needs(tmp_path, monke
     def connections_after(numbers):
         for number in numbers:
             task = problem("SELECT label FROM pen", f"{ZOO} -- {number}")
-            assert handler.answer(requests.Compare(task, "SELECT label FROM pen", 0, False)).correct
-            assert handler.answer(requests.Explain(task, "SELECT 'north'"))
+            assert b"Correct" in handler(encode(requests.Compare(task, "SELECT label FROM pen", 0, False)))
+            assert b"CREATE TABLE" in handler(encode(requests.Explain(task, "SELECT 'north'")))
         gc.collect()
         return len(apsw.connections())
 

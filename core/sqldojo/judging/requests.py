@@ -49,4 +49,5 @@ class DumpHidden(_Request, frozen=True):
     problem: Problem
 
 
-Request = Compare | Query | ReadSchema | NameColumns | Explain | Inspect | Mutate | DumpHidden
+Enquiry = Query | ReadSchema | NameColumns | Explain | Inspect | Mutate | DumpHidden
+Request = Compare | Enquiry

@@ -9,6 +9,7 @@ from sqldojo.errors import GradingError
 from sqldojo.judging.answer_key import AnswerKey
 from sqldojo.judging.hidden.cache import SuiteCache
 from sqldojo.judging.hidden.suite import Suite
+from sqldojo.judging.results.expected import Expected
 from sqldojo.judging.verdicts import Problem
 from sqldojo.judging.visible import Visible
 from sqldojo.sandbox import limits
@@ -35,7 +36,8 @@ _OBJECT_OVERHEAD = 1.5
 class Prepared:
     keys: list[AnswerKey]
     budget: limits.Budget
-    stamp: Stamp
+    stamps: list[Stamp]
+    """Of the visible database and the author's hidden ones."""
 
 
 def reference_statement(reference: str) -> str:
@@ -43,6 +45,11 @@ def reference_statement(reference: str) -> str:
         return single_select(reference, limits.MAX_REFERENCE_CHARACTERS)
     except QueryFailed as error:
         raise GradingError(f"The reference is refused: {error}") from None
+
+
+def _row_overhead(expected: Expected) -> int:
+    """What Python adds to the values of a result, which is held once as it came and once by ties."""
+    return 2 * len(expected.rows) * (60 + 40 * len(expected.rows[0])) if expected.rows else 0
 
 
 class Shelf:
@@ -65,7 +72,8 @@ class Shelf:
 
     def prepared(self, problem: Problem, visible: Visible) -> Prepared:
         prepared = self._problems.get(problem)
-        if prepared is not None and prepared.stamp == visible.stamp:
+        stamps = [visible.stamp, *map(stamp_of, problem.hidden_databases)]
+        if prepared is not None and prepared.stamps == stamps:
             return prepared
         if self._too_slow.get(problem):
             raise TooSlowForLane
@@ -77,7 +85,7 @@ class Shelf:
         keys = [key for key, _ in weighed]
         size = visible.size + sum(opened.size for key in keys for opened, _ in key.authors)
         budget = limits.CANDIDATE.for_size(size).for_reference(limits.Cost.total([key.cost for key in keys]))
-        prepared = Prepared(keys, budget, visible.stamp)
+        prepared = Prepared(keys, budget, stamps)
         self._problems.put(
             problem, prepared, sum(weight for _, weight in weighed) + len(problem.database.script or "")
         )
@@ -97,7 +105,7 @@ class Shelf:
         statement = reference_statement(reference)
         key = self._cache.key(visible.digest, problem, statement)
         suite, size = self._cache.load(key) or self._generate(problem, visible, statement, key)
-        weight: float = size * _OBJECT_OVERHEAD
+        weight = size * _OBJECT_OVERHEAD + _row_overhead(suite.visible)
         carousel = self._carousels.get(visible.digest)
         if carousel is None and suite.databases:
             carousel = self._carousels[visible.digest] = Carousel(suite.empty[:], self.meter, self._files)
@@ -113,7 +121,7 @@ class Shelf:
             if not expected.unknowable:
                 authors.append((opened, expected))
                 costs.append(cost)
-                weight += opened.bytes_held + cost.result_bytes * _OBJECT_OVERHEAD
+                weight += opened.bytes_held + cost.result_bytes + _row_overhead(expected)
         return AnswerKey(suite, carousel, authors, costs), int(weight)
 
     def _generate(self, problem: Problem, visible: Visible, statement: str, key: str) -> tuple[Suite, int]:

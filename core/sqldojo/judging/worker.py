@@ -20,9 +20,14 @@ from sqldojo.sandbox import limits, wire
 from sqldojo.sandbox.failures import OverLimit, QueryFailed
 from sqldojo.sandbox.lifeline import Alarm
 from sqldojo.sandbox.meter import Meter
+from sqldojo.sandbox.opening import Stamp
+from sqldojo.sandbox.recent import Recent
 from sqldojo.sandbox.results import QueryResult, preview
 from sqldojo.sandbox.serving import serve
 from sqldojo.sandbox.statement import single_select
+
+_VERDICT_BYTES = 4 * limits.MB
+_ENTRY_BYTES = 300
 
 _decode = msgpack.Decoder(requests.Request).decode
 
@@ -31,16 +36,24 @@ class Handler:
     def __init__(self, meter: Meter, cache_folder: Path) -> None:
         self._meter = meter
         self._shelf = Shelf(meter, cache_folder)
+        self._verdicts: Recent[bytes, tuple[list[Stamp], bytes]] = Recent(_VERDICT_BYTES)
 
     def __call__(self, payload: bytes) -> bytes:
-        return wire.encode(self.answer(_decode(payload)))
+        request = _decode(payload)
+        if not isinstance(request, requests.Compare):
+            return wire.encode(self._answer(request))
+        visible = self._shelf.open(request.problem.database)
+        prepared = self._shelf.prepared(request.problem, visible)
+        # The rollouts of one task often give the same query.
+        stamps, reply = self._verdicts.get(payload) or (None, b"")
+        if stamps != prepared.stamps:
+            comparison = compare(visible, prepared, request.candidate, request.preview_rows, request.degrees)
+            reply = wire.encode(comparison)
+            self._verdicts.put(payload, (prepared.stamps, reply), len(payload) + len(reply) + _ENTRY_BYTES)
+        return reply
 
-    def answer(self, request: requests.Request) -> object:
+    def _answer(self, request: requests.Enquiry) -> object:
         match request:
-            case requests.Compare():
-                visible = self._shelf.open(request.problem.database)
-                prepared = self._shelf.prepared(request.problem, visible)
-                return compare(visible, prepared, request.candidate, request.preview_rows, request.degrees)
             case requests.Query():
                 return self._query(request)
             case requests.ReadSchema():

@@ -42,14 +42,16 @@ Stamp = tuple[int, ...]
 
 
 def stamp_of(database: Database) -> Stamp:
-    """Changes whenever the database's file does."""
+    """Changes whenever the database's file does, or its write-ahead log."""
     if database.path is None:
         return ()
     try:
         status = os.stat(database.path)
+        log = os.stat(log_path) if os.access(log_path := f"{database.path}-wal", os.F_OK) else None
     except (OSError, ValueError) as error:
         raise GradingError(f"Cannot read the database {database}: {error}") from None
-    return status.st_ino, status.st_size, status.st_mtime_ns
+    logged = (log.st_size, log.st_mtime_ns) if log and log.st_size else ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, *logged
 
 
 class OpenDatabase:
@@ -91,8 +93,7 @@ class OpenDatabase:
         with path.open("rb") as file:
             if self.size <= _MAX_BYTES_HASHED and not _has_journal(path):
                 return file_digest(file, "sha256").hexdigest()
-            log = stamp_of(Database(f"{path}-wal")) if Path(f"{path}-wal").exists() else ()
-            return sha256(file.read(limits.MB) + repr((self.stamp[1:], log[1:])).encode()).hexdigest()
+            return sha256(file.read(limits.MB) + repr(self.stamp[1:]).encode()).hexdigest()
 
     def _connect(self) -> apsw.Connection:
         if self.database.path is not None:

@@ -1,5 +1,6 @@
 """Keeps the few databases that tell the most mutants from the reference."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 
@@ -83,5 +84,6 @@ def _merit(trial: Trial, worth: dict[int, float], seen: set[object]) -> float:
     """Once the mutants are caught, variety decides: a result that says something, and something new."""
     variety = _says_something(trial) + (not trial.expected.is_cut) + min(trial.row_count, 40) / 50
     variety += sum(trait not in seen for trait in _traits(trial))
-    caught = sum(worth.get(place, 0) for place in sorted(trial.caught))
+    # The built-in sum rounds differently from one Python version to the next.
+    caught = math.fsum(worth.get(place, 0) for place in trial.caught)
     return (caught + variety / 10) / (1 + trial.row_count / 500)
