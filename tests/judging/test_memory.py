@@ -1,12 +1,12 @@
 import gc
 
 import apsw
-from zoo import ZOO, problem
 
 from sqldojo.judging import requests, shelf
 from sqldojo.judging.worker import Handler
 from sqldojo.sandbox.meter import Meter
 from sqldojo.sandbox.wire import encode
+from zoo import ZOO, problem
 
 
 def test_a_worker_closes_the_connections_that_it_no_longer_needs(tmp_path, monkeypatch):

@@ -29,13 +29,14 @@ class Budget(Struct, frozen=True):
     value_bytes: int
     rows: int
     result_bytes: int
+    max_heap_for_size: int = 1 << 60
 
     def for_size(self, database_bytes: int) -> "Budget":
         """Leave room to scan and sort all of a big database, even if the reference uses an index."""
         return Budget(
             steps=self.steps + 2 * database_bytes,
             cpu_seconds=self.cpu_seconds + database_bytes / (10 * MB),
-            heap_bytes=self.heap_bytes + 2 * database_bytes,
+            heap_bytes=min(self.heap_bytes + 2 * database_bytes, self.max_heap_for_size),
             value_bytes=max(self.value_bytes, min(database_bytes, 32 * MB)),
             rows=self.rows,
             result_bytes=self.result_bytes,
@@ -75,7 +76,13 @@ class Cost(Struct, frozen=True):
 
 
 CANDIDATE = Budget(
-    steps=25_000_000, cpu_seconds=1.5, heap_bytes=64 * MB, value_bytes=MB, rows=100_000, result_bytes=16 * MB
+    steps=25_000_000,
+    cpu_seconds=1.5,
+    heap_bytes=64 * MB,
+    value_bytes=MB,
+    rows=100_000,
+    result_bytes=16 * MB,
+    max_heap_for_size=200 * MB,
 )
 REFERENCE = Budget(
     steps=250_000_000,
