@@ -1,12 +1,18 @@
 """How often the reward is wrong on Spider."""
 
+import os
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import sqlglot
+from msgspec.structs import replace
 from sqlglot import exp
 
-from sqldojo import quote_value
+from sqldojo import Database, Problem, quote_value
+from sqldojo.judging.comparing import compare
+from sqldojo.judging.shelf import Shelf
+from sqldojo.sandbox.meter import Meter
 
 
 def run(bench):
@@ -25,6 +31,12 @@ def run(bench):
                 f"  {'paid' if line['correct'] else 'rejected'}: {line['candidate']}\n    for: {line['reference']}"
             )
 
+    needed = databases_needed(line for line in graded if not line["expected"])
+    print(
+        "rejected by the first N databases:",
+        {n: sum(count <= n for count in needed) for n in (1, 2, 4, 6, 8, 12)},
+    )
+
     for label, rewrite in REWRITES.items():
         graded = bench.grade(task | {"candidate": rewrite(task["reference"])} for task in bench.spider)
         changed = sum(line["candidate"] != line["reference"] for line in graded)
@@ -42,6 +54,23 @@ def run(bench):
         f"visible result typed in: {len(graded) - len(paid)} of {len(graded)} rejected ({too_long} for their length); "
         f"{sum(line.get('weak', False) for line in paid)} of the {len(paid)} others are marked weak"
     )
+
+
+def databases_needed(lines):
+    """For each wrong answer, how many of its hidden databases had to be tried."""
+    shelf, needed = Shelf(Meter(), Path(os.environ["SQLDOJO_CACHE_DIR"])), []
+    for line in lines:
+        problem = Problem(Database(line["database"]), (line["reference"],))
+        visible = shelf.open(problem.database)
+        prepared = shelf.prepared(problem, visible)
+        suite = prepared.keys[0].suite
+        for count in range(1, len(suite.databases) + 1):
+            prepared.keys[0].suite = replace(suite, databases=suite.databases[:count])
+            if not compare(visible, prepared, line["candidate"], 0, False).correct:
+                needed.append(count)
+                break
+        prepared.keys[0].suite = suite
+    return needed
 
 
 def typed_in(task):

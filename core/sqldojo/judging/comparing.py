@@ -1,5 +1,7 @@
 """Compares a candidate with a problem's answer keys."""
 
+from itertools import chain
+
 from sqldojo.judging.answer_key import AnswerKey, Outcome
 from sqldojo.judging.results.expected import Expected
 from sqldojo.judging.results.naming import Names, explicit_names
@@ -127,11 +129,10 @@ class _Check:
 
         values = nearness(visible, self._rows) if self.key.checks_visible else 1.0
         if values and not self.key.weak:
-            outcomes = self._outcomes + list(self._hidden)
-            is_constant = all(rows == self._rows for _, rows in outcomes)
-            values = (
-                0
-                if is_constant
-                else min(values, sum(nearness(*outcome) for outcome in outcomes) / len(outcomes))
-            )
+            total, is_constant = 0.0, True
+            # One at a time, since a wrong query's results may each be as large as the limit.
+            for expected, rows in chain(self._outcomes, self._hidden):
+                total += nearness(expected, rows)
+                is_constant = is_constant and rows == self._rows
+            values = 0 if is_constant else min(values, total / self.key.hidden_count)
         return Degrees(names, count_nearness(visible, len(self._rows)), values)

@@ -17,6 +17,8 @@ from sqldojo.sandbox.statement import READ_ONLY
 
 # The most that is fetched between two checks of the result's size, if every value is as large as allowed.
 _CHUNK_BYTES = 16 * limits.MB
+# What even a NULL takes in a row.
+_BYTES_A_CELL = 8
 
 
 class Engine:
@@ -135,7 +137,7 @@ class Engine:
         while chunk:
             rows += chunk
             # Version 2 writes no back-references, which depend on the interpreter's state.
-            size += len(marshal.dumps(chunk, 2))
+            size += len(marshal.dumps(chunk, 2)) + _BYTES_A_CELL * width * len(chunk)
             if len(rows) > budget.rows or size > budget.result_bytes:
                 self._abandon()
                 raise self.meter.exceeded(
