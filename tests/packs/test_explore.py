@@ -81,3 +81,9 @@ def test_the_last_step_is_announced_and_can_still_win(dojo, episode, submits):
     assert "submit your answer now" in episode.observation.feedback
     result = (submit if submits else run)(episode, dojo.task(TASK).reference)
     assert (result.done, episode.state.score) == (True, float(submits))
+
+
+@pytest.mark.parametrize(("tier", "attempts"), [("basic_select", 5), ("join_aggregate", 7)])
+def test_a_tiers_attempts_do_not_limit_looking_around(dojo, tier, attempts):
+    limits = [dojo.reset(tier, rules=rules).state.max_steps for rules in (None, "sql_arena", "sql_explore")]
+    assert limits == [attempts, attempts, 10]

@@ -145,3 +145,11 @@ def test_spider_tasks_play_from_many_threads(shared):
     one_a_database = {question["db_id"]: question for question in questions if question["db_id"] != "wta_1"}
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(play, one_a_database.values())) == [1] * 19
+
+
+@pytest.mark.parametrize(("rules", "turns"), [("sql_explore", 10), ("sql_arena", 7)])
+def test_a_row_has_the_turns_that_its_prompt_states(rules, turns):
+    row = skyrl.rows("sql_arena", "test", rules=rules, difficulty="medium")[0]
+    env = skyrl_gym.make(row["env_class"], env_config={}, extras=row)
+    assert (env.max_turns, env.episode.state.rules) == (turns, rules)
+    assert row["prompt"][1]["content"].endswith(f" remaining: {turns}")

@@ -88,14 +88,14 @@ class SkyRLEnv(BaseTextEnv):  # type: ignore[misc]
         self._tasks: PackTasks | None = None
         if "task_id" in row and "db_id" not in row:
             self._tasks = _pack_tasks(row.get("pack") or row["task_id"].partition("/")[0], rules)
-            kernel, grader = self._tasks.kernel, self._tasks.pack.grader
+            kernel, grader, own_rules = self._tasks.kernel, self._tasks.pack.grader, self._tasks.pack.rules
             task = self._tasks.pack.task(row["task_id"])
         else:
-            kernel, grader = self._dojo.dojo.kernel, None
+            kernel, grader, own_rules = self._dojo.dojo.kernel, None, rules
             task = _text2sql_task(row, setting("db_path"))
         max_steps = int(row["max_turns"]) if "max_turns" in row else None
-        pack = Pack(task.id.partition("/")[0], [task], rules=rules, grader=setting("grader") or grader)
-        options = ResetOptions(task_id=task.id, seed=self._seed)
+        pack = Pack(task.id.partition("/")[0], [task], rules=own_rules, grader=setting("grader") or grader)
+        options = ResetOptions(task_id=task.id, rules=rules, seed=self._seed)
         self.episode = self._dojo.call(_kernel_for(pack, kernel).reset, options, max_steps=max_steps)
         self.max_turns = self.episode.state.max_steps
         self._chat = Chat(self.episode)

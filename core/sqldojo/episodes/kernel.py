@@ -68,11 +68,13 @@ class Kernel:
             raise InvalidRequest(
                 f"The rules {rules.name!r} need {', '.join(missing)}, which {task.id!r} lacks."
             )
+        # A task's limit is written for its pack's rules. Under others, a step is another thing.
+        own_limit = task.max_steps if rules.name == pack.rules else None
         context = Context(
             task,
             seed,
             0,
-            max_steps or rules.max_steps(task),
+            max_steps or own_limit or rules.default_max_steps,
             self.registry.grader_for(pack, rules),
             self.judge,
         )

@@ -84,10 +84,7 @@ class Rules(ABC):
     requires: tuple[str, ...] = ("question",)
     """The task fields that must be filled."""
     default_max_steps: int = 5
-
-    def max_steps(self, task: Task) -> int:
-        """After this many steps the kernel ends the episode."""
-        return task.max_steps or self.default_max_steps
+    """The kernel ends an episode after this many. Under its pack's rules, a task may set its own limit."""
 
     @abstractmethod
     async def start(self, context: Context) -> Turn: ...
