@@ -18,7 +18,7 @@ from sqldojo_adapters.batch.line_grader import Settings
 from sqldojo_adapters.batch.lines import LineSplitter
 from sqldojo_adapters.batch.pipeline import Pipeline
 from sqldojo_adapters.batch.ray_actor import GradingActor, verdict_versions
-from sqldojo_adapters.cli.terminal import printable_json
+from sqldojo_adapters.terminal import printable_json
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),

@@ -1,7 +1,6 @@
 """Runs one job for each of many tasks."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import anyio
@@ -62,23 +61,3 @@ def describe_skipped(places: Mapping[str, Sequence[str]]) -> list[str]:
         f"Skipped {len(found)} ({', '.join(found[:3])}{', ...' * (len(found) > 3)}): {reason}"
         for reason, found in places.items()
     ]
-
-
-@contextmanager
-def progress_on_stderr(label: str) -> Iterator[OnProgress]:
-    """A bar on a terminal. Elsewhere, such as in a CI log, a line for each fifth of a long job."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True)
-    if console.is_terminal:
-        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as progress:
-            bar = progress.add_task(label, total=None)
-            yield lambda done, total: progress.update(bar, completed=done, total=total)
-        return
-
-    def print_line(done: int, total: int) -> None:
-        if done == total or done % max(total // 5 + 1, 50) == 0:
-            console.out(f"{label} {done}/{total}", highlight=False)
-
-    yield print_line

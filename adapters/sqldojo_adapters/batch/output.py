@@ -7,7 +7,7 @@ from collections import Counter
 
 from sqldojo_adapters.batch.json_text import read_object
 from sqldojo_adapters.batch.line_grader import Answer, Outcome
-from sqldojo_adapters.cli.terminal import printable, printable_json
+from sqldojo_adapters.terminal import printable, printable_json
 
 
 class Output:

@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from sqldojo import SqldojoError, __version__
-from sqldojo_adapters.cli.terminal import printable
+from sqldojo_adapters.terminal import printable
+from sqldojo_adapters.terminal import progress_on_stderr as progress_on_stderr
+from sqldojo_adapters.terminal import tell as tell
 
 _MODULES = {
     "serve": "serve",

@@ -1,17 +1,16 @@
 """`sqldojo bugs`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sqldojo import BUG_KINDS, PACK_FORMAT, InvalidRequest, Kernel, Manifest, NotFound
-from sqldojo_adapters.authoring.batches import describe_skipped, progress_on_stderr, read_tasks
+from sqldojo_adapters.authoring.batches import describe_skipped, read_tasks
 from sqldojo_adapters.authoring.injecting import Injection, inject_bugs
 from sqldojo_adapters.authoring.writing import pack_name_for, require_vacant, rules_for, write_pack
 from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers, open_pack, run
-from sqldojo_adapters.cli.terminal import printable
+from sqldojo_adapters.terminal import printable, progress_on_stderr, tell
 
 
 def command(
@@ -62,7 +61,7 @@ def command(
         raise InvalidRequest("\n".join(["No bug could be made.", *describe_skipped(barren)[:5]]))
     write_pack(out, manifest, tasks)
     for line in describe_skipped(barren):
-        print(printable(line), file=sys.stderr)
+        tell(line)
     for bug_kind, count in injection.kinds().most_common():
         print(f"{count:>6} {bug_kind}")
     used = len(sources) - sum(map(len, barren.values()))

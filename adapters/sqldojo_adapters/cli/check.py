@@ -6,11 +6,10 @@ import msgspec
 import typer
 
 from sqldojo import Kernel, PackError
-from sqldojo_adapters.authoring.batches import progress_on_stderr
 from sqldojo_adapters.authoring.checks import MIN_STRENGTH, malformed, run_checks
 from sqldojo_adapters.authoring.findings import CheckReport
 from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers, open_pack, run
-from sqldojo_adapters.cli.terminal import printable
+from sqldojo_adapters.terminal import printable, progress_on_stderr
 
 
 def command(

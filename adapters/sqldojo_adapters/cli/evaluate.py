@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from hashlib import blake2b
@@ -17,9 +16,7 @@ import typer
 from typer import Option
 
 from sqldojo import MANIFEST_NAME, InvalidRequest, Kernel, load_pack
-from sqldojo_adapters.authoring.batches import progress_on_stderr
 from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers, open_pack, run
-from sqldojo_adapters.cli.terminal import printable
 from sqldojo_adapters.evaluation import policies
 from sqldojo_adapters.evaluation.address import Address
 from sqldojo_adapters.evaluation.plan import Plan, Selection
@@ -28,6 +25,7 @@ from sqldojo_adapters.evaluation.rendering import print_report
 from sqldojo_adapters.evaluation.report import Report, make_report
 from sqldojo_adapters.evaluation.runner import Evaluation
 from sqldojo_adapters.log import open_log, read_log
+from sqldojo_adapters.terminal import progress_on_stderr, tell
 
 
 class _Player(NamedTuple):
@@ -98,7 +96,7 @@ def command(
             evaluation = Evaluation(plan, settings, writer, path, moved=moved)
             pending = await evaluation.pending()
             if logged := len(plan) - len(pending):
-                _tell(f"{logged:,} of {len(plan):,} episodes are in the log already.")
+                tell(f"{logged:,} of {len(plan):,} episodes are in the log already.")
             if pending:
                 done = count(logged + 1)
                 async with Kernel.open(registry=registry, workers=workers) as kernel, player.policy as play:
@@ -113,7 +111,7 @@ def command(
         report = run(lambda: main(log or Path(scratch, "episodes.db")))
     print_report(report, as_json=as_json)
     if report.errors:
-        _tell(f"Episodes with an error: {report.errors:,}. Run the same command again to retry them.")
+        tell(f"Episodes with an error: {report.errors:,}. Run the same command again to retry them.")
         raise typer.Exit(1)
 
 
@@ -145,7 +143,7 @@ def _from_model(
     @asynccontextmanager
     async def open_policy() -> AsyncIterator[policies.Policy]:
         async with open_endpoint(
-            address, sampling, timeout=timeout, retries=retries, notify=_tell
+            address, sampling, timeout=timeout, retries=retries, notify=tell
         ) as endpoint:
             yield policies.chat_policy(endpoint.reply)
 
@@ -162,7 +160,7 @@ def _from_file(path: Path, plan: Plan, folders: Sequence[Path]) -> _Player:
     source = read_import_report(folder, plan.pack.name)
     queries = align(path, read_predictions(path, source.total), (plan.pack.task(t.id) for t in plan.tasks))
     if source.skipped:
-        _tell(
+        tell(
             f"The import skipped {len(source.skipped):,} of {source.total:,} questions. They are not scored."
         )
     settings = {"policy": "predictions", "predictions_checksum": _checksum(queries)}
@@ -171,7 +169,3 @@ def _from_file(path: Path, plan: Plan, folders: Sequence[Path]) -> _Player:
 
 def _checksum(value: object) -> str:
     return blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=8).hexdigest()
-
-
-def _tell(message: str) -> None:
-    print(printable(message), file=sys.stderr)

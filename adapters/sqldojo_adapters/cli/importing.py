@@ -1,6 +1,5 @@
 """`sqldojo import`."""
 
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
@@ -8,7 +7,6 @@ from typing import Annotated, Literal
 import typer
 
 from sqldojo import PACK_FORMAT, Judge, Manifest, Registry, Split
-from sqldojo_adapters.authoring.batches import progress_on_stderr
 from sqldojo_adapters.authoring.datasets import empty_database_scripts, read_dataset
 from sqldojo_adapters.authoring.importing import ImportReport, import_questions
 from sqldojo_adapters.authoring.locating import DatabaseFinder
@@ -16,7 +14,7 @@ from sqldojo_adapters.authoring.questions import read_text
 from sqldojo_adapters.authoring.tables import Columns, read_table
 from sqldojo_adapters.authoring.writing import as_name, pack_name_for, require_vacant, rules_for
 from sqldojo_adapters.cli.options import PackFolders, Workers, run
-from sqldojo_adapters.cli.terminal import printable
+from sqldojo_adapters.terminal import printable, progress_on_stderr, tell
 
 _CREDITS = {
     "spider": " Spider is by Yu et al. (Yale), under CC BY-SA 4.0.",
@@ -73,7 +71,7 @@ def command(
 
     report = run(main)
     for line in report.describe_skipped(questions):
-        print(printable(line), file=sys.stderr)
+        tell(line)
     count = report.total - len(report.skipped)
     print(
         printable(f"Imported {count} of {report.total} questions into {out}, as the pack {manifest.name!r}.")

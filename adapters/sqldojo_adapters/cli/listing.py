@@ -11,7 +11,7 @@ import typer
 
 from sqldojo import Pack, PackError, PluginProblem, Registry
 from sqldojo_adapters.cli.options import PackFolders, open_pack
-from sqldojo_adapters.cli.terminal import printable, printable_json
+from sqldojo_adapters.terminal import printable, printable_json
 
 _TASKS_NAMED = 5
 

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import sys
 from pathlib import Path
 from string import Template
 from typing import Annotated
@@ -12,7 +11,7 @@ import typer
 from sqldojo import InvalidRequest, Registry
 from sqldojo_adapters.authoring.writing import pack_name_for, rules_for
 from sqldojo_adapters.cli.options import PackFolders
-from sqldojo_adapters.cli.terminal import printable
+from sqldojo_adapters.terminal import tell
 
 _TEMPLATE = Path(__file__).parent.parent / "pack_template"
 
@@ -42,7 +41,7 @@ def command(
         target = folder / source.relative_to(_TEMPLATE).with_suffix("")
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(Template(source.read_text(encoding="utf-8")).substitute(values).encode())
-    print(printable(_next_steps(name, folder)), file=sys.stderr)
+    tell(_next_steps(name, folder))
 
 
 def _module_for(name: str) -> str:

@@ -15,14 +15,13 @@ import msgspec
 import typer
 
 from sqldojo import InvalidRequest, Kernel, Registry, Split
-from sqldojo_adapters.authoring.batches import progress_on_stderr
 from sqldojo_adapters.cli.options import PackFolders, Workers, run
-from sqldojo_adapters.cli.terminal import printable
 from sqldojo_adapters.evaluation.export import export_chats
 from sqldojo_adapters.evaluation.rendering import print_report
 from sqldojo_adapters.evaluation.replay import Replay, Verdict, replay_log
 from sqldojo_adapters.evaluation.report import make_report
 from sqldojo_adapters.log import LogReader, read_log
+from sqldojo_adapters.terminal import printable, progress_on_stderr
 
 
 def command(

@@ -7,8 +7,8 @@ import typer
 
 from sqldojo import Registry
 from sqldojo_adapters.cli.options import LogPath, PackFolders, Workers, run
-from sqldojo_adapters.cli.terminal import printable
 from sqldojo_adapters.protocol.table import DEFAULT_IDLE_SECONDS, DEFAULT_MAX_EPISODES
+from sqldojo_adapters.terminal import tell
 
 MaxEpisodes = Annotated[int, typer.Option(min=1, help="How many episodes may be open at once.")]
 IdleSeconds = Annotated[float, typer.Option(help="Forget an episode after this long without a request.")]
@@ -20,7 +20,7 @@ def load_registry(folders: PackFolders) -> Registry:
     for name in registry.added_packs:
         registry.packs[name].index()
     for problem in registry.problems:
-        print(printable(f"sqldojo: plugin {problem.plugin!r} is broken: {problem.cause}"), file=sys.stderr)
+        tell(f"sqldojo: plugin {problem.plugin!r} is broken: {problem.cause}")
     return registry
 
 

@@ -8,9 +8,9 @@ import msgspec
 
 from sqldojo import InvalidRequest
 from sqldojo_adapters.blocking import SyncEpisode
-from sqldojo_adapters.cli.terminal import printable
 from sqldojo_adapters.console.keyboard import Keyboard
 from sqldojo_adapters.console.screen import Screen
+from sqldojo_adapters.terminal import printable
 
 
 class Game:
@@ -19,7 +19,6 @@ class Game:
         self._screen = Screen()
         self._keyboard = Keyboard(episode.episode.actions.tools, _read_line)
         self._opening = self._observation()
-        self._last_wrong_sql: str | None = None
 
     def play(self) -> None:
         """Return when the episode ends, or the player leaves."""
@@ -61,9 +60,6 @@ class Game:
     def _step(self, action: dict[str, Any]) -> None:
         before = self._observation()
         result = self._episode.step(action)
-        turn = self._episode.episode.last_turn
-        if turn.grade is not None and not turn.grade.correct and turn.grade.error is None:
-            self._last_wrong_sql = turn.sql
         # What has stood since the opening, such as the schema, is not shown again.
         news = {
             name: value
@@ -76,8 +72,8 @@ class Game:
     def _review(self) -> None:
         state = self._episode.state
         self._screen.ending(state)
-        if self._last_wrong_sql and (example := self._episode.explain(self._last_wrong_sql)):
-            self._screen.counterexample(self._last_wrong_sql, example)
+        if (sql := self._episode.episode.last_wrong_sql) and (example := self._episode.explain(sql)):
+            self._screen.counterexample(sql, example)
         if not state.solved:
             self._screen.sql("A right answer", self._episode.episode.task.reference)
 

@@ -8,7 +8,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from sqldojo import Counterexample, EpisodeState, QueryResult
-from sqldojo_adapters.cli.terminal import printable
+from sqldojo_adapters.terminal import printable
 
 # A field longer than this goes first, so that it does not push the question off the screen.
 _LONG_FIELD_LINES = 15

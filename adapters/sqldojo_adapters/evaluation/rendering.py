@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sqldojo_adapters.cli.terminal import printable
 from sqldojo_adapters.evaluation.report import Report, Totals
+from sqldojo_adapters.terminal import printable
 
 
 def print_report(report: Report, *, as_json: bool) -> None:

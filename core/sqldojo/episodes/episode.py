@@ -67,7 +67,8 @@ class Episode:
         self._first_observation = first_turn.observation
         self._recorder = recorder
         self._history: list[StepRecord] | None = [] if keep_history or recorder else None
-        self._last_wrong_sql: str | None = None
+        self.last_wrong_sql: str | None = None
+        """The latest attempt that ran and was incorrect."""
         self._lock = anyio.Lock(fast_acquire=True)
 
     @property
@@ -118,7 +119,7 @@ class Episode:
                         await self._recorder(self._record(state, history))
                 self._history = history
             if turn.grade is not None and not turn.grade.correct and turn.grade.error is None:
-                self._last_wrong_sql = turn.sql
+                self.last_wrong_sql = turn.sql
             self.last_turn, self.state = turn, state
             return StepResult(turn.observation, turn.reward, state.done)
 
@@ -133,7 +134,7 @@ class Episode:
             raise InvalidRequest(
                 "A counterexample reveals the answer, so it is given only after the episode ends."
             )
-        sql = sql or self._last_wrong_sql
+        sql = sql or self.last_wrong_sql
         return await self._context.judge.explain(self.task.problem, sql) if sql else None
 
     def record(self) -> EpisodeRecord:
