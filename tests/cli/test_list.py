@@ -64,3 +64,21 @@ def test_a_pack_that_was_asked_for_must_open(tmp_path):
 
 def test_version():
     assert sqldojo("--version").stdout == f"{__version__}\n"
+
+
+def test_what_is_no_pack_folder_is_named_for_what_it_is(tmp_path):
+    write_pack(tmp_path / "mine")
+    (tmp_path / "notes").mkdir()
+    for arguments, cause in [
+        (["notes"], "it has no pack.toml"),
+        (["mine/pack.toml"], "Give the folder that holds pack.toml"),
+        (["--pack", "sql_arena"], "The installed pack 'sql_arena' needs no adding"),
+    ]:
+        assert cause in sqldojo("list", *arguments, cwd=tmp_path, status=1).stderr
+
+
+def test_a_bare_name_is_a_folder_only_if_that_holds_a_pack(tmp_path):
+    write_pack(tmp_path / "mine")
+    (tmp_path / "sql_tutor").mkdir()
+    for name, first in [("mine", "pets/first"), ("sql_tutor", "sql_tutor/wrong_aggregate")]:
+        assert from_lines(sqldojo("list", name, "--json", cwd=tmp_path).stdout)[0]["id"] == first

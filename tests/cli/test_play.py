@@ -40,6 +40,13 @@ def test_a_loss_shows_a_right_answer_and_leaving_early_shows_nothing(pack):
     assert "Attempts remaining: 2" in left and "INSERT INTO" not in left and ADULTS not in left
 
 
+@pytest.mark.parametrize("prefix", ["", "./"])
+def test_a_folder_plays_one_of_its_tasks(pack, prefix):
+    assert (
+        "Solved in 1 step" in sqldojo("play", prefix + pack.name, cwd=pack.parent, stdin=f"{ADULTS};").stdout
+    )
+
+
 def test_an_unknown_task_gets_a_suggestion():
     assert "Did you mean 'sql_tutor/wrong_join'?" in sqldojo("play", "wrong_jion", status=1).stderr
 

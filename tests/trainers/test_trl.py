@@ -146,3 +146,8 @@ def test_third_party_rules_get_tools_and_rewards(own_dojo):
     assert environment.get_reward() == 1
     tasks = SingleTurnTasks("sql_tutor", rules="guessing", dojo=own_dojo)
     assert tasks.reward(['{"number": 42}', '{"number": 1}'], [TASK] * 2, [0, 0]) == [1, 0]
+
+
+def test_a_folder_means_the_same_pack_in_a_dojo_of_ones_own(tiny_pack):
+    with SyncDojo(packs=[tiny_pack], workers=1) as dojo:
+        assert SingleTurnTasks(tiny_pack, dojo=dojo).rows() == SingleTurnTasks("tiny", dojo=dojo).rows()

@@ -2,14 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from os import PathLike, fspath
-from pathlib import Path
 from statistics import fmean
 from typing import get_args
 
 from anyio import to_thread
 
 from sqldojo import (
-    MANIFEST_NAME,
     Database,
     GradingError,
     Inspection,
@@ -18,15 +16,14 @@ from sqldojo import (
     Pack,
     PackError,
     PluginError,
-    Registry,
     ResetOptions,
     SandboxError,
     Task,
-    load_pack,
 )
 from sqldojo_adapters.authoring.batches import OnProgress, group_by_problem, map_in_order, read_tasks
 from sqldojo_adapters.authoring.findings import CheckReport, ErrorCode, Finding, WarningCode
 from sqldojo_adapters.blocking import SyncDojo
+from sqldojo_adapters.pack_lookup import open_pack
 
 MIN_STRENGTH = 0.8
 _LAYOUT = str.maketrans("", "", " \t\r\n;'\"`")
@@ -44,12 +41,7 @@ def check_pack(
     In a test: `report = check_pack(folder)`, then `assert report.clean, str(report)`.
     """
     try:
-        if isinstance(pack, str) and Path(pack).name == pack and not Path(pack, MANIFEST_NAME).exists():
-            registry = Registry(plugins=plugins)
-            opened = registry.get_pack(pack)
-        else:
-            opened = pack if isinstance(pack, Pack) else load_pack(pack)
-            registry = Registry(packs=[opened], plugins=plugins)
+        registry, opened = open_pack(pack, plugins=plugins)
     except PackError as error:
         return malformed(pack.name if isinstance(pack, Pack) else fspath(pack), error)
     with SyncDojo(registry=registry) as dojo:

@@ -15,8 +15,8 @@ import msgspec
 import typer
 from typer import Option
 
-from sqldojo import MANIFEST_NAME, InvalidRequest, Kernel, load_pack
-from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers, open_pack, run
+from sqldojo import InvalidRequest, Kernel, load_pack
+from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers, run
 from sqldojo_adapters.evaluation import policies
 from sqldojo_adapters.evaluation.address import Address
 from sqldojo_adapters.evaluation.plan import Plan, Selection
@@ -25,6 +25,7 @@ from sqldojo_adapters.evaluation.rendering import print_report
 from sqldojo_adapters.evaluation.report import Report, make_report
 from sqldojo_adapters.evaluation.runner import Evaluation
 from sqldojo_adapters.log import open_log, read_log
+from sqldojo_adapters.pack_lookup import is_pack_folder, open_pack
 from sqldojo_adapters.terminal import progress_on_stderr, tell
 
 
@@ -155,7 +156,7 @@ def _from_model(
 
 
 def _from_file(path: Path, plan: Plan, folders: Sequence[Path]) -> _Player:
-    packs = (folder for folder in folders if (folder / MANIFEST_NAME).is_file())
+    packs = filter(is_pack_folder, folders)
     folder = next((folder for folder in packs if load_pack(folder).name == plan.pack.name), None)
     source = read_import_report(folder, plan.pack.name)
     queries = align(path, read_predictions(path, source.total), (plan.pack.task(t.id) for t in plan.tasks))

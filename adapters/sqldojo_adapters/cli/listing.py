@@ -10,7 +10,8 @@ import msgspec
 import typer
 
 from sqldojo import Pack, PackError, PluginProblem, Registry
-from sqldojo_adapters.cli.options import PackFolders, open_pack
+from sqldojo_adapters.cli.options import PackFolders
+from sqldojo_adapters.pack_lookup import open_pack
 from sqldojo_adapters.terminal import printable, printable_json
 
 _TASKS_NAMED = 5

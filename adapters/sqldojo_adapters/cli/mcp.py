@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from sqldojo import Registry, SqldojoError
-from sqldojo_adapters.cli.options import LogPath, PackFolders, Workers, open_pack, run
+from sqldojo_adapters.cli.options import LogPath, PackFolders, Workers, run
 from sqldojo_adapters.dojo import Dojo
+from sqldojo_adapters.pack_lookup import open_pack
 
 
 def command(

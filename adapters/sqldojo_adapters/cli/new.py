@@ -56,6 +56,6 @@ def _next_steps(name: str, folder: Path) -> str:
     return (
         f"Wrote the pack {name!r}. Put your tasks in tasks.toml and your data in databases/, then:\n"
         f"  sqldojo check {path}\n"
-        f"  sqldojo play --pack {path}\n"
+        f"  sqldojo play {path}\n"
         f"  pip install {path}"
     )

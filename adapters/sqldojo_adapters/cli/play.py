@@ -7,11 +7,13 @@ import typer
 from sqldojo import Registry
 from sqldojo_adapters.blocking import SyncDojo
 from sqldojo_adapters.cli.options import PackFolders
+from sqldojo_adapters.pack_lookup import is_pack_folder, open_pack
 
 
 def command(
     task_id: Annotated[
-        str | None, typer.Argument(metavar="[TASK_ID]", help="A task, or a pack or group to pick one from.")
+        str | None,
+        typer.Argument(metavar="[TASK_ID]", help="A task, or a group, pack or folder of them."),
     ] = None,
     rules: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the pack's own.")] = None,
     difficulty: Annotated[str | None, typer.Option(help="Pick a task of this difficulty.")] = None,
@@ -22,7 +24,11 @@ def command(
     """Play one episode at the terminal."""
     from sqldojo_adapters.console.game import Game
 
-    registry = Registry(packs=folders or ())
+    if task_id and is_pack_folder(task_id):
+        registry, opened = open_pack(task_id, folders)
+        task_id = opened.name
+    else:
+        registry = Registry(packs=folders or ())
     pack = None
     if task_id in registry.packs:
         task_id, pack = None, task_id

@@ -7,9 +7,9 @@ from hashlib import blake2b
 from threading import Lock
 from typing import Any
 
-from sqldojo import SPLITS, Episode, Kernel, NotFound, Pack, ResetOptions
+from sqldojo import SPLITS, Episode, Kernel, NotFound, Pack, ResetOptions, load_pack
 from sqldojo_adapters.blocking import SyncDojo
-from sqldojo_adapters.cli.options import open_pack
+from sqldojo_adapters.pack_lookup import is_pack_folder, open_pack
 from sqldojo_adapters.text import SCHEMA_BUDGET, Message, opening_messages
 
 Row = dict[str, Any]
@@ -51,9 +51,10 @@ class PackTasks:
         self.kernel = self.dojo.dojo.kernel
         self.pack: Pack
         if dojo:
-            self.pack = self.kernel.registry.get_pack(os.fspath(pack))
+            name = load_pack(pack).name if is_pack_folder(pack) else os.fspath(pack)
+            self.pack = self.kernel.registry.get_pack(name)
         else:
-            registry, self.pack = open_pack(os.fspath(pack))
+            registry, self.pack = open_pack(pack)
             self.kernel = Kernel(registry, self.kernel.judge)
         self.rules = self.kernel.registry.get_rules(rules or self.pack.rules)
         self.schema_budget = schema_budget

@@ -42,6 +42,8 @@ def load_pack(folder: str | os.PathLike[str]) -> Pack:
     files = PackFiles(Path(os.path.realpath(folder)))
     path = files.root / MANIFEST_NAME
     if not path.is_file():
+        if files.root.is_file():
+            raise PackError(f"{folder} is a file. Give the folder that holds {MANIFEST_NAME}.")
         cause = f"it has no {MANIFEST_NAME}" if files.root.is_dir() else "there is no such folder"
         raise PackError(f"{folder} is not a pack: {cause}.")
     try:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from importlib.metadata import entry_points
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -50,7 +51,7 @@ class Registry:
         self.added_packs: list[str] = []
         """The names of the packs that were passed in."""
         for given in packs:
-            self._add_given(given if isinstance(given, Pack) else load_pack(given))
+            self._add_given(given if isinstance(given, Pack) else self._load_folder(given))
 
     def get_pack(self, name: str) -> Pack:
         return self._get("pack", name, self.packs)
@@ -147,6 +148,12 @@ class Registry:
             if missing := self._missing_for(pack):
                 self.problems.append(PluginProblem(self._owners["pack", name], missing))
                 del self.packs[name]
+
+    def _load_folder(self, folder: str | PathLike[str]) -> Pack:
+        name = Path(folder).name
+        if name in self.packs and name not in self.added_packs and not Path(folder).exists():
+            raise PackError(f"There is no folder {folder}. The installed pack {name!r} needs no adding.")
+        return load_pack(folder)
 
     def _add_given(self, pack: Pack) -> None:
         if pack.name in self.added_packs:
