@@ -30,6 +30,12 @@ def test_the_arena_has_three_full_tiers_over_several_schemas(arena):
     assert {task.name for task in arena.values()} == SECOND_SOLUTIONS.keys()
 
 
+def test_the_first_example_runs_whichever_easy_task_is_picked(dojo, arena):
+    sql = "SELECT name, salary FROM employees WHERE salary > 80000"
+    easy = [task.id for task in arena.values() if task.group == "basic_select"]
+    assert [task_id for task_id in easy if not dojo.query(task_id, sql).rows] == []
+
+
 @pytest.mark.parametrize("name", SECOND_SOLUTIONS)
 def test_a_second_solution_earns_full_marks(dojo, name):
     grade = dojo.grade(SECOND_SOLUTIONS[name], task_id=f"sql_arena/{name}")

@@ -42,6 +42,13 @@ CREATE TABLE prescriptions (
     UNIQUE (appointment_id, medication_id)
 );
 
+CREATE TABLE employees (  -- office and nursing staff, without the doctors
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    job_title TEXT NOT NULL,
+    salary INTEGER NOT NULL CHECK (salary > 0)  -- dollars a year
+);
+
 INSERT INTO doctors VALUES
     (1, 'Aisha Rahman', 'general practice', 'L-20417'),
     (2, 'Mark Ellison', 'general practice', 'L-18852'),
@@ -192,3 +199,10 @@ INSERT INTO prescriptions VALUES
     (45, 58, 5, 30, 0),
     (46, 58, 8, 90, NULL),
     (47, 59, 1, 7, NULL);
+
+INSERT INTO employees VALUES
+    (1, 'Celia Marsh', 'practice manager', 88000),
+    (2, 'Omar Siddiqui', 'nurse', 76000),
+    (3, 'Wren Abbott', 'nurse', 80000),
+    (4, 'Paulo Teixeira', 'receptionist', 39000),
+    (5, 'Hana Novak', 'receptionist', 39000);

@@ -40,6 +40,13 @@ CREATE TABLE repairs (
     cost_cents INTEGER CHECK (cost_cents >= 0)  -- NULL until invoiced
 );
 
+CREATE TABLE employees (  -- the operator's own staff
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    job_title TEXT NOT NULL,
+    salary INTEGER NOT NULL CHECK (salary > 0)  -- dollars a year
+);
+
 INSERT INTO stations VALUES
     (1, 'Central Station', 'Centre', 40),
     (2, 'Market Square', 'Centre', 24),
@@ -167,3 +174,10 @@ INSERT INTO repairs VALUES
     (12, 11, '2024-06-11', 'brakes', 3500),
     (13, 9, '2024-06-15', 'saddle', 2400),
     (14, 2, '2024-06-17', 'brakes', NULL);
+
+INSERT INTO employees VALUES
+    (1, 'Noor Haddad', 'operations manager', 92000),
+    (2, 'Gus Lindqvist', 'mechanic', 51000),
+    (3, 'Bea Fontaine', 'mechanic', 51000),
+    (4, 'Ravi Menon', 'data analyst', 80000),
+    (5, 'Jo Tanaka', 'van driver', 44000);

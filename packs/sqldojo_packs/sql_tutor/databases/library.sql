@@ -43,6 +43,13 @@ CREATE TABLE reservations (
     status TEXT NOT NULL CHECK (status IN ('waiting', 'collected', 'cancelled'))
 );
 
+CREATE TABLE employees (  -- the library's own staff
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    job_title TEXT NOT NULL,
+    salary INTEGER NOT NULL CHECK (salary > 0)  -- dollars a year
+);
+
 INSERT INTO authors VALUES
     (1, 'Amara Diallo', 'Senegal', 1961),
     (2, 'Henrik Voss', 'Norway', 1948),
@@ -173,3 +180,10 @@ INSERT INTO reservations VALUES
     (20, 7, 3, '2024-05-21', 'collected'),
     (21, 1, 12, '2024-05-22', 'waiting'),
     (22, 15, 4, '2024-05-25', 'cancelled');
+
+INSERT INTO employees VALUES
+    (1, 'Edith Okoro', 'director', 96000),
+    (2, 'Milo Brandt', 'librarian', 61000),
+    (3, 'Suki Arai', 'librarian', 61000),
+    (4, 'Leon Duarte', 'archivist', 68000),
+    (5, 'Tess Halloran', 'assistant', 36000);

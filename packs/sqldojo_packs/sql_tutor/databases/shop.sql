@@ -43,6 +43,13 @@ CREATE TABLE order_items (
     PRIMARY KEY (order_id, product_id)
 );
 
+CREATE TABLE employees (  -- the shop's own staff
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    job_title TEXT NOT NULL,
+    salary INTEGER NOT NULL CHECK (salary > 0)  -- dollars a year
+);
+
 INSERT INTO customers VALUES
     (1, 'Anna Schmidt', 'Berlin', 'Germany', '2023-01-15', NULL),
     (2, 'Ben Carter', 'Leeds', 'UK', '2023-02-03', NULL),
@@ -215,3 +222,10 @@ INSERT INTO order_items VALUES
     (44, 9, 3, 50.00),
     (45, 6, 2, 145.00),
     (45, 7, 1, 50.00);
+
+INSERT INTO employees VALUES
+    (1, 'Amara Boateng', 'general manager', 118000),
+    (2, 'Felix Roth', 'developer', 97000),
+    (3, 'Lucia Ferri', 'buyer', 80000),
+    (4, 'Ned Calloway', 'packer', 38000),
+    (5, 'Isla Munro', 'packer', 38000);
