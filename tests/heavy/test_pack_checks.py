@@ -2,14 +2,14 @@
 
 import json
 import subprocess
-import sys
 
+from harness import SQLDOJO
 from sqldojo import load_pack
 
 
 def test_spider_gives_thousands_of_bugs_and_its_empty_references_are_flagged(shared, tmp_path):
     def command(*arguments):
-        return subprocess.check_output([sys.executable, "-m", "sqldojo_adapters", *map(str, arguments)])
+        return subprocess.check_output([*SQLDOJO, *map(str, arguments)])
 
     command("import", "spider", shared / "data" / "spider" / "dev.json", "--out", tmp_path / "dev")
     command("bugs", tmp_path / "dev", "--out", tmp_path / "bugs")

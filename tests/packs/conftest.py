@@ -1,7 +1,5 @@
 import json
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -15,15 +13,6 @@ INSERT INTO owners VALUES (1, 'Ann', 'Oslo'), (2, 'Bo', 'Oslo'), (3, 'Cy', 'Rome
 INSERT INTO pets VALUES
     (1, 1, 'Rex', 3), (2, 1, 'Tom', 9), (3, 2, 'Kit', 9), (4, 3, 'Rex', NULL), (5, NULL, 'Pip', 5);
 """
-
-
-@pytest.fixture(scope="session")
-def command(private_cache):
-    def run(*arguments):
-        line = [sys.executable, "-m", "sqldojo_adapters", *map(str, arguments)]
-        return subprocess.run(line, capture_output=True, text=True, encoding="utf-8", timeout=900)
-
-    return run
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from command_line import sqldojo
 from sqldojo import BUG_KINDS, Mutant, load_pack
 from sqldojo_adapters import SyncDojo
 from sqldojo_adapters.authoring import check_pack
@@ -23,7 +24,7 @@ CITIES = {
 
 
 @pytest.fixture(scope="module")
-def made(command, make_pack, tmp_path_factory):
+def made(make_pack, tmp_path_factory):
     source = make_pack(
         old=OLD,
         cities=CITIES,
@@ -32,7 +33,7 @@ def made(command, make_pack, tmp_path_factory):
         odd={"reference": "SELECT name FROM pets /* SQLite needs no end to a comment"},
     )
     folder = tmp_path_factory.mktemp("bugs") / "broken"
-    done = command("bugs", source, "--out", folder, "--per-task", 40, "--workers", 1)
+    done = sqldojo("bugs", source, "--out", folder, "--per-task", 40, "--workers", 1)
     return done, folder, read_tasks(load_pack(folder))
 
 
@@ -76,18 +77,17 @@ def test_a_bug_differs_from_its_fix_in_the_mistake_alone(made):
     assert broken["off_by_one_filter"].replace(">=", ">") == broken["wrong_order"].replace(" DESC", "")
 
 
-def test_a_tasks_bugs_do_not_depend_on_the_rest_of_the_pack(command, make_pack, made, tmp_path):
-    command("bugs", make_pack(old=OLD), "--out", tmp_path / "alone", "--kind", "wrong_comparison")
+def test_a_tasks_bugs_do_not_depend_on_the_rest_of_the_pack(make_pack, made, tmp_path):
+    sqldojo("bugs", make_pack(old=OLD), "--out", tmp_path / "alone", "--kind", "wrong_comparison")
     (alone,) = read_tasks(load_pack(tmp_path / "alone"))
     assert (alone.name, alone.broken_query) in [(task.name, task.broken_query) for task in made[2]]
 
 
-def test_a_bug_that_the_packs_own_grader_accepts_is_dropped(command, make_pack, made, tmp_path):
+def test_a_bug_that_the_packs_own_grader_accepts_is_dropped(make_pack, made, tmp_path):
     source = make_pack(old=OLD)
     with (source / "pack.toml").open("a") as file:
         file.write('grader = "set_match"\n')
-    done = command("bugs", source, "--out", tmp_path / "out", "--kind", "wrong_order")
-    assert done.returncode == 1
+    done = sqldojo("bugs", source, "--out", tmp_path / "out", "--kind", "wrong_order", status=1)
     assert "No bug could be made" in done.stderr
     assert not (tmp_path / "out").exists()
 

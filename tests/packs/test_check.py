@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from command_line import sqldojo
 from sqldojo import Database, Grade, Grader, NotFound, Pack, Task, hookimpl
 from sqldojo_adapters.authoring import check_pack
 
@@ -83,26 +84,22 @@ def test_a_pack_in_code_is_checked_with_its_own_grader():
     assert [error.code for error in report.errors] == ["broken_query_correct"]
 
 
-def test_a_malformed_pack_is_reported_with_file_task_and_field(command, make_pack):
+def test_a_malformed_pack_is_reported_with_file_task_and_field(make_pack):
     folder = make_pack(one=SOUND, two=SOUND | {"id": "one"}, three={})
-    done = command("check", folder, "--json")
+    done = sqldojo("check", folder, "--json", status=1)
     duplicate, missing = (error["message"] for error in json.loads(done.stdout)["errors"])
-    assert done.returncode == 1
     assert all(part in duplicate for part in ("tasks.jsonl", "'one'", "duplicate"))
     assert all(part in missing for part in ("tasks.jsonl", "'three'", "`reference`"))
 
 
-def test_warnings_fail_only_a_strict_check(command, make_pack):
+def test_warnings_fail_only_a_strict_check(make_pack):
     folder = make_pack(tied=DOUBTFUL["rests_on_tie"])
-    done = command("check", folder, "--min-strength", 0)
-    assert done.returncode == 0
+    done = sqldojo("check", folder, "--min-strength", 0)
     assert "warning: pets/tied: " in done.stdout
     assert "pets: 1 task, 0 errors, 1 warning" in done.stdout
     assert "1/1" in done.stderr
-    assert command("check", folder, "--strict").returncode == 1
-    assert (
-        command("check", folder, "--strict", "--min-strength", 0, "--ignore", "rests_on_tie").returncode == 0
-    )
+    sqldojo("check", folder, "--strict", status=1)
+    sqldojo("check", folder, "--strict", "--min-strength", 0, "--ignore", "rests_on_tie")
 
 
 def test_an_unknown_code_is_refused(make_pack):

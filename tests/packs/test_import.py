@@ -3,13 +3,14 @@ from collections import Counter
 
 import pytest
 
+from command_line import sqldojo
 from sqldojo import load_pack
 from sqldojo_adapters import SyncDojo
 from sqldojo_adapters.authoring.batches import read_tasks
 from sqldojo_adapters.authoring.locating import DatabaseFinder
 
 
-def test_spider_keeps_order_and_names_what_it_skips(command, make_database, tmp_path):
+def test_spider_keeps_order_and_names_what_it_skips(make_database, tmp_path):
     make_database(tmp_path / "database" / "pets" / "pets.sqlite")
     entries = [
         {"db_id": "pets", "question": "Mean age?", "query": "SELECT avg(age) FROM pets"},
@@ -20,7 +21,7 @@ def test_spider_keeps_order_and_names_what_it_skips(command, make_database, tmp_
         {"db_id": "pets", "question": "Cities?", "query": "SELECT city, count(*) FROM owners GROUP BY 1"},
     ]
     (tmp_path / "dev.json").write_text(json.dumps(entries))
-    done = command("import", "spider", tmp_path / "dev.json", "--out", tmp_path / "my pets")
+    done = sqldojo("import", "spider", tmp_path / "dev.json", "--out", tmp_path / "my pets")
     assert "Imported 2 of 6" in done.stdout
     assert "Skipped 1 (index 1): the database 'gone' was not found" in done.stderr
     assert "\x1b" not in done.stderr
@@ -38,7 +39,7 @@ def test_spider_keeps_order_and_names_what_it_skips(command, make_database, tmp_
         assert episode.step({"sql_query": "SELECT avg(p.age) AS mean FROM pets AS p"}).reward == 1
 
 
-def test_bird_keeps_evidence_and_difficulty(command, make_database, tmp_path):
+def test_bird_keeps_evidence_and_difficulty(make_database, tmp_path):
     make_database(tmp_path / "dev_databases" / "pets" / "pets.sqlite")
     entry = {
         "db_id": "pets",
@@ -48,22 +49,21 @@ def test_bird_keeps_evidence_and_difficulty(command, make_database, tmp_path):
         "difficulty": "simple",
     }
     (tmp_path / "dev.json").write_text(json.dumps([entry]))
-    command("import", "bird", tmp_path / "dev.json", "--out", tmp_path / "out", "--split", "test")
+    sqldojo("import", "bird", tmp_path / "dev.json", "--out", tmp_path / "out", "--split", "test")
     (task,) = read_tasks(load_pack(tmp_path / "out"))
     assert (task.evidence, task.difficulty, task.split) == ("age > 8", "simple", "test")
 
 
-def test_a_table_keeps_its_ids_and_makes_them_unique(command, make_database, tmp_path):
+def test_a_table_keeps_its_ids_and_makes_them_unique(make_database, tmp_path):
     (tmp_path / "q.csv").write_text("id,question,sql\nQ 1,A,SELECT 1\nQ/1,B,SELECT 2\n,C,SELECT 3\n")
     database = make_database(tmp_path / "pets.db")
-    command("import", "table", tmp_path / "q.csv", "--database", database, "--out", tmp_path / "out")
+    sqldojo("import", "table", tmp_path / "q.csv", "--database", database, "--out", tmp_path / "out")
     assert [info.name for info in load_pack(tmp_path / "out").index()] == ["Q_1", "Q_1-1", "question-2"]
 
 
-def test_an_import_without_tasks_fails_and_writes_nothing(command, tmp_path):
+def test_an_import_without_tasks_fails_and_writes_nothing(tmp_path):
     (tmp_path / "q.csv").write_text("question,sql\nA,SELECT 1\n")
-    done = command("import", "table", tmp_path / "q.csv", "--out", tmp_path / "out")
-    assert done.returncode == 1
+    done = sqldojo("import", "table", tmp_path / "q.csv", "--out", tmp_path / "out", status=1)
     assert "--database" in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["q.csv"]
 
@@ -93,28 +93,28 @@ def test_a_source_takes_the_databases_of_its_own_part(make_database, tmp_path, s
     assert DatabaseFinder(tmp_path / source, None, {}).find("pets").path == str(paths[folder])
 
 
-def test_spider_dev_imports_with_its_published_levels(command, shared, tmp_path):
+def test_spider_dev_imports_with_its_published_levels(shared, tmp_path):
     data = shared / "data" / "spider"
-    done = command("import", "spider", data / "dev.json", "--out", tmp_path / "dev")
+    done = sqldojo("import", "spider", data / "dev.json", "--out", tmp_path / "dev")
     assert "Imported 972 of 1034" in done.stdout
     assert "Skipped 62" in done.stderr
-    command(
+    sqldojo(
         "import", "spider", data / "dev.json", "--out", tmp_path / "all", "--schemas", data / "tables.json"
     )
     levels = Counter(info.difficulty for info in load_pack(tmp_path / "all").index())
     assert levels == {"easy": 248, "medium": 446, "hard": 174, "extra": 166}
 
 
-def test_bird_imports_against_empty_databases(command, shared, tmp_path):
+def test_bird_imports_against_empty_databases(shared, tmp_path):
     data = shared / "data" / "bird_minidev"
     source, schemas = data / "mini_dev_sqlite.json", data / "dev_tables.json"
-    command("import", "bird", source, "--schemas", schemas, "--out", tmp_path / "bird")
+    sqldojo("import", "bird", source, "--schemas", schemas, "--out", tmp_path / "bird")
     questions = [entry["question"].strip() for entry in json.loads(source.read_bytes())]
     assert [task.question for task in read_tasks(load_pack(tmp_path / "bird"))] == questions
     assert len(questions) == 500
 
 
-def test_questions_over_chinook_import_and_play(command, shared, tmp_path):
+def test_questions_over_chinook_import_and_play(shared, tmp_path):
     (tmp_path / "q.csv").write_text(
         "Question;SQL\r\n"
         "How many tracks last over 300000 ms?;SELECT count(*) FROM Track WHERE Milliseconds > 300000\r\n"
@@ -122,7 +122,7 @@ def test_questions_over_chinook_import_and_play(command, shared, tmp_path):
         "SELECT Name FROM Artist WHERE ArtistId NOT IN (SELECT ArtistId FROM Album)"
     )
     database = shared / "data" / "chinook" / "Chinook_Sqlite.sqlite"
-    command("import", "table", tmp_path / "q.csv", "--database", database, "--out", tmp_path / "music")
+    sqldojo("import", "table", tmp_path / "q.csv", "--database", database, "--out", tmp_path / "music")
     with SyncDojo(packs=[tmp_path / "music"], workers=1) as dojo:
         episode = dojo.reset("music/question-1")
         join = "SELECT Name FROM Artist LEFT JOIN Album USING (ArtistId)"

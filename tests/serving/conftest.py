@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 from harness import PATIENCE, Stdio, serve
+from pack_making import install_plugin
 
 
 @pytest.fixture(scope="session")
@@ -26,10 +27,7 @@ def stdio(private_cache):
 def with_probe(tmp_path_factory):
     """The environment of a process in which probe_plugin.py is installed."""
     site = tmp_path_factory.mktemp("site")
-    (site / "probe_plugin.py").write_text(Path(__file__).with_name("probe_plugin.py").read_text())
-    (record := site / "probe-1.dist-info").mkdir()
-    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: probe\nVersion: 1\n")
-    (record / "entry_points.txt").write_text("[sqldojo]\nprobe = probe_plugin\n")
+    install_plugin(site, "probe", Path(__file__).with_name("probe_plugin.py").read_text())
     return {"PYTHONPATH": site}
 
 

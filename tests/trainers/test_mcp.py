@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from harness import SQLDOJO
 from sqldojo import InvalidRequest, NotFound
 from sqldojo_adapters.mcp_stdio import toolbox
 
 mcp = pytest.importorskip("mcp", reason="needs the mcp extra")
 
 TASK = "sql_tutor/wrong_join"
-COMMAND = [sys.executable, "-m", "sqldojo_adapters", "mcp", "--workers", "1"]
+COMMAND = [*SQLDOJO, "mcp", "--workers", "1"]
 
 
 class Client:
