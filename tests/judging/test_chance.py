@@ -88,6 +88,21 @@ CASES = {
         ],
         ["SELECT min(id) FROM run GROUP BY club"],
     ),
+    "a long frame, with ties on the visible database": (
+        "SELECT id, sum(id) OVER (ORDER BY points ROWS 20 PRECEDING) FROM run",
+        ["SELECT id, sum(id) OVER (ORDER BY points, id DESC ROWS 20 PRECEDING) FROM run"],
+        ["SELECT id, sum(id) OVER (ORDER BY points ROWS 21 PRECEDING) FROM run"],
+    ),
+    "the top ten of each group, with ties on the visible database": (
+        "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY who ORDER BY points) AS n FROM run) WHERE n <= 10",
+        [
+            "SELECT id FROM run a WHERE (SELECT count(*) FROM run WHERE who = a.who AND points < a.points) < 10"
+        ],
+        [
+            "SELECT id FROM run",
+            "SELECT id FROM run a WHERE (SELECT count(*) FROM run WHERE who = a.who AND points < a.points) < 9",
+        ],
+    ),
     "a list in no stated order": (
         "SELECT who, group_concat(id) FROM run GROUP BY who",
         ["SELECT who, group_concat(id ORDER BY id DESC) FROM run GROUP BY who"],

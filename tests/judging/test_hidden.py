@@ -194,6 +194,13 @@ async def test_a_key_that_the_data_breaks_is_not_assumed(judge):
     assert (await judge.compare(problem(reference, script), lucky)).mismatch == "hidden"
 
 
+async def test_a_null_does_not_cross_a_join_into_a_column_without_any(judge):
+    reference = (
+        "SELECT k.id FROM keeper k JOIN animal a ON a.age = k.boss_id WHERE k.boss_id IS NULL OR age > 1"
+    )
+    assert None not in values(await hidden_databases(judge, problem(reference)), "SELECT age FROM animal")
+
+
 async def test_values_come_from_the_column_and_the_reference(judge):
     databases = await hidden_databases(
         judge, problem("SELECT name FROM animal WHERE age > 20 OR species = 'yak'")
@@ -284,7 +291,7 @@ async def test_strength_is_recomputed_and_falls_when_the_databases_are_worse(tmp
     cache = SuiteCache(tmp_path)
     async with Judge.open(workers=1, cache_dir=tmp_path) as judge:
         inspection = await judge.inspect(task)
-    assert (inspection.strength, inspection.uncaught, inspection.hidden_databases) == (1, [], 12)
+    assert (inspection.strength, inspection.uncaught, inspection.hidden_databases) == (1, [], 13)
 
     (path,) = tmp_path.glob("hidden/*/*")
     suite, _ = cache.load(key := path.parent.name + path.name)

@@ -48,7 +48,10 @@ class AnswerKey:
         if carousel := self.carousel:
             # A statement kept prepared counts steps less exactly, and only the slow lane judges by them.
             reuse = carousel.engine.meter.quick
+            has_limit = "limit" in statement.lower()
             for database in self.suite.databases:
+                if database.for_limits and not has_limit:
+                    continue
                 try:
                     rows = as_graded(carousel.run(database.image, statement, width, reuse=reuse))
                 except QueryFailed:

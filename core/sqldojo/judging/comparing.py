@@ -129,10 +129,10 @@ class _Check:
 
         values = nearness(visible, self._rows) if self.key.checks_visible else 1.0
         if values and not self.key.weak:
-            total, is_constant = 0.0, True
+            shares, is_constant = [], True
             # One at a time, since a wrong query's results may each be as large as the limit.
             for expected, rows in chain(self._outcomes, self._hidden):
-                total += nearness(expected, rows)
+                shares.append(nearness(expected, rows))
                 is_constant = is_constant and rows == self._rows
-            values = 0 if is_constant else min(values, total / self.key.hidden_count)
+            values = 0 if is_constant else min(values, sum(shares) / len(shares))
         return Degrees(names, count_nearness(visible, len(self._rows)), values)

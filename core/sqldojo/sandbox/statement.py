@@ -58,6 +58,17 @@ def view_body(create_view: str) -> str:
     return create_view[found.end() :] if found else ""
 
 
+def generating_expressions(create_table: str) -> list[str]:
+    """For each column in order, the expression that generates it, or ""."""
+    body = create_table[create_table.find("(") + 1 : create_table.rfind(")")]
+    expressions, start = [], 0
+    for definition in outermost_text(body).split(","):
+        found = re.search(r"\bAS\b([^)]*\))", definition, re.IGNORECASE)
+        expressions.append(body[start + found.start(1) : start + found.end(1)] if found else "")
+        start += len(definition) + 1
+    return expressions
+
+
 def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 

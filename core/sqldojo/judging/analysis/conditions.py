@@ -37,6 +37,7 @@ class Test:
     optional: bool = False
     """A row may matter whether or not it passes, as under CASE or inside a sum."""
     asks_for_null: bool = False
+    is_indirect: bool = False
 
 
 @dataclass(eq=False)
@@ -147,7 +148,7 @@ class Conditions:
         if isinstance(predicate, exp.Like | exp.Glob):
             role = "pattern"
         elif any(side.strip("()") not in map(placeholder, range(_MAX_COLUMNS)) for side in varying):
-            role = "indirect"
+            role, test.is_indirect = "indirect", True
         test.constants = [(role, side) for side in sides if side not in varying]
         self.tests.append(test)
         return [test]

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from sqldojo.judging.analysis.syntax import Node, is_aggregate, own_nodes, parse
 from sqldojo.judging.schema import Schema, Table
-from sqldojo.sandbox.statement import view_body
+from sqldojo.sandbox.statement import generating_expressions, view_body
 
 _ROWID_NAMES = ("rowid", "oid", "_rowid_")
 _MAX_VIEWS = 20
@@ -164,7 +164,17 @@ class Resolved:
         source.outputs = [
             Output(name, source, behind) for name, behind in zip(names, expressions, strict=False)
         ]
+        if source.table and any(column.generated for column in source.table.columns):
+            self._look_behind_generated(source, generating_expressions(source.table.sql))
         return source
+
+    def _look_behind_generated(self, source: Source, expressions: list[str]) -> None:
+        for output, sql in zip(source.outputs, expressions, strict=False):
+            if sql and (select := parse(f"SELECT {sql}")):
+                output.expression = select.expressions[0]
+                for column in select.find_all(exp.Column):
+                    if target := source.find(column.name.lower()):
+                        self._targets[id(column)] = target
 
     def _project(self, projection: Node, scope: Scope) -> list[Output]:
         if not projection.is_star or not isinstance(projection, exp.Star | exp.Column):

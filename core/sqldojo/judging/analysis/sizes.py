@@ -1,11 +1,11 @@
-"""The numbers of rows that a reference is sensitive to: its HAVING, rank, LIMIT and OFFSET constants."""
+"""The numbers of rows that a reference is sensitive to: its HAVING, window, LIMIT and OFFSET constants."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
 
-from sqldojo.judging.analysis.chance import term_expression
+from sqldojo.judging.analysis.chance import term_expression, window_ties, windows_in
 from sqldojo.judging.analysis.conditions import PREDICATES, Link, operands
 from sqldojo.judging.analysis.scopes import Output, Resolved, Scope
 from sqldojo.judging.analysis.syntax import Node, function_name, is_aggregate, whole_number
@@ -39,6 +39,17 @@ def sizes_in(resolved: Resolved, links: list[Link]) -> list[Size]:
                     held = _held(call, owners[id(call)], resolved, links)
                     spread = _base_columns([call], resolved) if name == "count" else []
                     found += [Size(n, held, spread) for n in numbers if name != "sum" or n <= _MAX_SUM]
+        for window in windows_in(scope.select):
+            parts = (
+                [
+                    *window.this.expressions,
+                    *(frame.iter_expressions() if (frame := window.args.get("spec")) else ()),
+                ]
+                if window.this
+                else []
+            )
+            held = _base_columns(window.args.get("partition_by") or [], resolved)
+            found += [Size(number + 2, held, []) for part in parts if (number := whole_number(part))]
         # Whatever the constants, groups of a few rows show how aggregates and windows differ.
         calls = [node for node in scope.nodes if is_aggregate(node) or isinstance(node.parent, exp.Window)]
         for key in dict.fromkeys(tuple(_held(call, scope, resolved, links)) for call in calls):
@@ -46,10 +57,29 @@ def sizes_in(resolved: Resolved, links: list[Link]) -> list[Size]:
     for query in [*(scope.select for scope in resolved.scopes), *resolved.compounds]:
         bounds = [query.args[key].expression for key in ("limit", "offset") if query.args.get(key)]
         if count := sum(whole_number(bound) or 0 for bound in bounds):
-            shown = [output.expression for output in resolved.outputs(query)]
-            spread = _base_columns([*shown, query.args.get("group"), query.args.get("order")], resolved)
-            found += [Size(count + 1, [], spread)] if count > 1 else []
-    return [size for size in found if size.count <= MAX_SIZE + 1]
+            found += [result_of(count + 1, query, resolved)] if count > 1 else []
+    return [size for size in found if size.count <= MAX_SIZE + 2]
+
+
+def result_of(count: int, query: Node, resolved: Resolved) -> Size:
+    """What makes the query return that many rows."""
+    shown = [output.expression for output in resolved.outputs(query)]
+    return Size(
+        count, [], _base_columns([*shown, query.args.get("group"), query.args.get("order")], resolved)
+    )
+
+
+def sort_keys_in(resolved: Resolved) -> list[Output]:
+    """The columns whose ties a window or a subquery's LIMIT would break by chance."""
+    orders: list[Node | None] = []
+    for scope in resolved.scopes:
+        orders += [
+            window.args.get("order") for window in windows_in(scope.select) if window_ties(window, scope)
+        ]
+        orders += [definition.args.get("order") for definition in scope.select.args.get("windows") or ()]
+        if scope.select is not resolved.tree and scope.select.args.get("limit"):
+            orders.append(scope.select.args.get("order"))
+    return _base_columns(orders, resolved)
 
 
 def _calls_behind(node: Node, resolved: Resolved, seen: set[int]) -> Iterator[Node]:

@@ -177,9 +177,11 @@ def _are_codes(values: list[Any], rows: int, column: Column) -> bool:
     if "BOOL" in column.type.upper() or (set(values) <= {0, 1} and not _NAMED_AS_ID.search(column.name)):
         return True
     if all(isinstance(value, str) for value in values):
-        return rows > len(values)
+        return rows > len(values) > 1
     # Large numbers are years or amounts, however few of them there are.
-    return rows >= 2 * len(values) and all(isinstance(value, int) and abs(value) <= 10 for value in values)
+    return rows >= 2 * len(values) > 2 and all(
+        isinstance(value, int) and abs(value) <= 10 for value in values
+    )
 
 
 def _is_time(name: str, column: ColumnProfile) -> bool:

@@ -47,7 +47,7 @@ class Blueprint:
         if home not in self._domains:
             profile = self.profile.table(home[0]).columns[home[1]]
             is_closed = "few_codes" not in self._relax and (profile.few_codes or self._lists_codes(*home))
-            self._domains[home] = Domain(profile, is_closed=is_closed)
+            self._domains[home] = Domain(home[1], profile, is_closed=is_closed)
         return self._domains[home]
 
     def _lists_codes(self, table: str, column: str) -> bool:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from sqldojo.judging.analysis.scopes import Output
 from sqldojo.judging.analysis.sizes import Size
 from sqldojo.judging.hidden.blueprint import Blueprint
 from sqldojo.judging.hidden.dice import Dice
+from sqldojo.judging.hidden.domain import identity
 from sqldojo.judging.hidden.draft import Draft
 from sqldojo.judging.hidden.filling import Filler, Style
 from sqldojo.judging.hidden.pattern import Pattern
@@ -28,15 +30,25 @@ class Builder:
         self._blueprint = blueprint
         self._planting: tuple[Pattern, Slots] | None = None
         self._sizes: list[Size] = []
+        self._sort_keys: list[tuple[str, str]] = []
 
-    def plant_by(self, pattern: Pattern, slots: Slots, sizes: list[Size]) -> None:
+    def plant_by(self, pattern: Pattern, slots: Slots, sizes: list[Size], sort_keys: list[Output]) -> None:
+        """A tie in the `sort_keys` would get a database discarded."""
         self._planting, self._sizes = (pattern, slots), sizes
+        self._sort_keys = [(column.table_name, column.name) for column in sort_keys]
 
-    def build(self, series: int, number: int) -> Contents | None:
-        """Fill the workshop, which must be holding nothing. None if a table that needs rows got none."""
+    def build(self, series: int, number: int, size: Size | None = None) -> Contents | None:
+        """Fill the workshop, which must be holding nothing. None if a table that needs rows got none.
+
+        A `size` is planted in place of the reference's own.
+        """
         dice = Dice(series << 32 | number)
         style, draft = Style.roll(dice), Draft(self._blueprint)
-        if self._planting:
+        if self._sort_keys and (size or dice.chance(0.7)):
+            style.untied = self._sort_keys
+        if self._planting and size:
+            Planter(*self._planting, draft, dice, style.reuse).plant_many(size, size.count, exact=True)
+        elif self._planting:
             planter = Planter(*self._planting, draft, dice, style.reuse)
             is_large = self._plant_sizes(planter, dice, number)
             for match in range(style.matches // (3 if is_large else 1)):
@@ -109,7 +121,7 @@ class Builder:
 
     def _settle(self, draft: Draft, table: str, column: str, dice: Dice) -> None:
         domain = self._blueprint.plan(table).domains.get(column)
-        used = {str(wish.get(column)) for wish in draft.wishes[table]}
+        used = {identity(wish.get(column)) for wish in draft.wishes[table]}
         is_own = self._blueprint.keys.home(table, column) == (table, column)
         for wish in draft.wishes[table] if domain and is_own else ():
             if domain and column not in wish:

@@ -1,53 +1,77 @@
 """The values that a column may take in a hidden database."""
 
+from functools import cached_property
 from typing import Any
 
 from sqldojo.judging.analysis.conditions import Role
 from sqldojo.judging.data.profile import ISO_DATE, ColumnProfile
+from sqldojo.judging.hidden.boundaries import Passes, boundaries, date_scale, number_scale
 from sqldojo.judging.hidden.dice import Dice
 from sqldojo.judging.hidden.neighbours import (
     as_number,
-    days_apart,
     near_date,
     near_number,
     near_pattern,
+    spliced,
     variant,
 )
+from sqldojo.judging.hidden.shape import Shape
 
 _FEATURED_SHARE = 0.35
 _MAX_FEATURED = 200
 _TRIES = 4
+_MAX_LENGTH = 2000
+
+
+def identity(value: object) -> str:
+    """Equal for values that some affinity or collation would take for the same."""
+    return str(value).lower()
 
 
 class Domain:
     """The column's `real` values, and the `featured` ones: the reference's constants and neighbours."""
 
-    def __init__(self, profile: ColumnProfile, *, is_closed: bool) -> None:
+    def __init__(self, name: str, profile: ColumnProfile, *, is_closed: bool) -> None:
         self.real = profile.values
         self.featured: list[Any] = []
         self.is_closed = is_closed
         """A few codes, which get no neighbours."""
         self.is_date = profile.is_date
+        self._name = name
         self._is_invented = profile.is_invented
         self._is_numeric = 2 * sum(as_number(value) is not None for value in self.real) > len(self.real)
+
+    @cached_property
+    def _shape(self) -> Shape:
+        return Shape(self._name, [] if self._is_invented or self.is_date else self.real)
 
     def add(self, constant: object, role: Role, *, is_met: bool) -> None:
         """Take in a constant of the reference. `is_met` says that some real value passes its condition."""
         if constant is not None and len(self.featured) < _MAX_FEATURED:
-            self.featured += self._around(constant, role, is_met)
+            moved = [self._shape.moved(constant, steps, like) for like in self.real[:1] for steps in (-1, 1)]
+            around = self._around(constant, role, is_met) + [v for v in moved if v and not self.is_closed]
+            self.featured += [
+                v for v in around if self._shape.admits(v) or (role == "equal" and v == constant)
+            ]
 
-    def add_span(self, days: float, anchors: "Domain") -> None:
-        """For a condition on the days between two dates, one of which is from `anchors`."""
-        self.featured += days_apart(days, anchors.real, self.real)
+    def add_boundaries(self, passes: Passes) -> bool:
+        """Take in the values at which a condition turns. False if there are none."""
+        if self.is_closed or not (self.is_date or self._is_numeric):
+            return False
+        found = boundaries((date_scale if self.is_date else number_scale)(self.real), passes)
+        self.featured[:0] = filter(self._shape.admits, found)
+        return bool(found)
 
-    def add_offset(self, constant: float, other: "Domain") -> None:
-        """For a condition on the difference, ratio or percentage of this column and the other."""
-        numbers = [number for value in other.real if (number := as_number(value))]
-        if numbers and self._is_numeric and not self.is_closed:
-            anchor = numbers[len(numbers) // 2]
-            for target in (anchor + constant, anchor * constant, anchor * constant / 100):
-                self.featured += near_number(target, self.real)[:4] if as_number(target) is not None else []
-            other.featured.append(next(value for value in other.real if as_number(value) == anchor))
+    def add_lengths(self, length: int) -> None:
+        words = [value for value in self.real if isinstance(value, str) and value and not self.is_closed]
+        for word in words[-1:] if 1 < length <= _MAX_LENGTH else ():
+            padded = (word[0] * (length + 1) + word)[-length - 1 :]
+            self.featured += filter(self._shape.admits, (padded, padded[1:], padded[2:]))
+
+    def add_other_state(self) -> None:
+        """A flag that the reference tests may be set either way, even if no real row has it so."""
+        if self.real in ([0], [1]):
+            self.featured.append(1 - self.real[0])
 
     def pick(self, dice: Dice) -> Any:
         if self.featured and (not self.real or dice.chance(_FEATURED_SHARE)):
@@ -55,21 +79,22 @@ class Domain:
         return dice.pick(self.real) if self.real else None
 
     def unused(self, dice: Dice, used: set[str]) -> Any:
-        """A value whose text is not in `used`, which then gains it. A closed domain may repeat one."""
+        """A value whose `identity` is not in `used`, which then gains it. A closed domain may repeat one."""
         for _ in range(_TRIES):
             value = self.pick(dice)
-            if str(value) not in used:
+            if identity(value) not in used:
                 break
         else:
             known = self.real + self.featured
-            if left := [other for other in known if str(other) not in used]:
+            if left := [other for other in known if identity(other) not in used]:
                 value = dice.pick(left)
             elif known and not self.is_closed:
                 start = max(1, len(used) - len(known))
                 model = known[len(self.real) - 1] if self._is_numeric else value
-                fresh = (variant(model, number) for number in range(start, start + len(used) + 1))
-                value = next((other for other in fresh if str(other) not in used), value)
-        used.add(str(value))
+                numbers = range(start, start + len(used) + 1)
+                fresh = (self._shape.moved(model, n, model) or variant(model, n) for n in numbers)
+                value = next((other for other in fresh if identity(other) not in used), value)
+        used.add(identity(value))
         return value
 
     def _around(self, constant: object, role: Role, is_met: bool) -> list[Any]:
@@ -88,12 +113,12 @@ class Domain:
             return [constant] if constant in self.real else []
         if role == "indirect" and not self.is_closed and self.real:
             # The function may take the start or the end of the text.
-            model, part = str(self.real[-1]), str(constant)
-            return [part, part + model[len(part) :], model[: -len(part)] + part]
+            return [constant, *spliced(str(constant), str(self.real[-1]))[2:]]
         if (
             self.is_closed
             or not isinstance(constant, str)
-            or len({len(str(value)) for value in self.real}) < 2
+            or len({len(str(value)) for value in self.real}) < min(2, len(self.real))
+            or not self.real
         ):
             return [constant]
         return [constant] * 3 + [f"{constant}{str(self.real[0])[-1:].lower()}"]

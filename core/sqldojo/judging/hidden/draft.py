@@ -29,6 +29,8 @@ class Draft:
         return [output for output in source.outputs if output.name in names]
 
     def add(self, table: str, wish: Wish) -> None:
+        nullable = self._blueprint.plan(table).nullable
+        wish = {name: value for name, value in wish.items() if value is not None or name in nullable}
         row = self.find(table, wish)
         if row is None:
             self.wishes[table].append(row := wish)

@@ -1,11 +1,13 @@
 """Completes wished rows so that they keep every constraint and habit, and inserts them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from sqldojo.judging.data.profile import are_comparable
 from sqldojo.judging.hidden.blueprint import TablePlan
 from sqldojo.judging.hidden.dice import Dice
+from sqldojo.judging.hidden.domain import identity
 from sqldojo.judging.hidden.draft import Wish
 from sqldojo.judging.hidden.workshop import Workshop
 from sqldojo.judging.schema import ForeignKey
@@ -30,6 +32,8 @@ class Style:
     matches: int
     reuse: float
     """How often a planted match shares a row with an earlier one."""
+    untied: Collection[tuple[str, str]] = ()
+    """Columns, with their tables, whose values should all differ here."""
 
     @classmethod
     def roll(cls, dice: Dice) -> "Style":
@@ -53,7 +57,8 @@ class Filler:
         self._dice = dice
         self._style = style
         self._own_keys = [key for key in parents if key.parent == plan.name]
-        self._reserved: dict[str, set[str]] = {column: set() for column in plan.distinct}
+        self._untied = [column for table, column in style.untied if table == plan.name]
+        self._reserved: dict[str, set[str]] = {column: set() for column in plan.distinct + self._untied}
         self._taken: dict[str, set[str]] = {column: set() for column in plan.distinct}
         self._in_keys: dict[str, set[str]] = {column: set() for key in plan.unique_keys for column in key}
         self._palettes: dict[str, list[Any]] = {}
@@ -64,7 +69,7 @@ class Filler:
     def fill(self, wishes: list[Wish], workshop: Workshop) -> int:
         """How many rows went in."""
         for column, reserved in self._reserved.items():
-            reserved.update(str(wish[column]) for wish in wishes if column in wish)
+            reserved.update(identity(wish[column]) for wish in wishes if column in wish)
         wishes = self._dice.shuffled(wishes)
         for key in self._own_keys[:1]:
             # Rows refer only to those with lower keys, so that a hierarchy has no cycles.
@@ -80,7 +85,7 @@ class Filler:
                 self._plan.name, [row[name] for name in self._plan.domains]
             ):
                 for column, taken in self._taken.items():
-                    taken.add(str(row[column]))
+                    taken.add(identity(row[column]))
                 for key in self._own_keys:
                     if None not in (values := tuple(map(row.get, key.parent_columns))):
                         self._parents[key].append(values)
@@ -107,7 +112,7 @@ class Filler:
         for name, domain in plan.domains.items():
             if name in row:
                 continue
-            if name in plan.nullable and dice.chance(self._style.null_rate):
+            if name in plan.nullable and name not in self._untied and dice.chance(self._style.null_rate):
                 row[name] = None
             elif name in self._reserved:
                 row[name] = domain.unused(dice, self._reserved[name])
@@ -123,7 +128,7 @@ class Filler:
         if plan.ordered and not self._put_in_order(row, wish):
             return None
         repeats = any(
-            row[name] is not None and str(row[name]) in taken for name, taken in self._taken.items()
+            row[name] is not None and identity(row[name]) in taken for name, taken in self._taken.items()
         )
         return None if repeats else row
 
@@ -140,7 +145,9 @@ class Filler:
             if column in row:
                 options = [option for option in options if str(option[place]) == str(row[column])]
             elif column in self._reserved:
-                options = [option for option in options if str(option[place]) not in self._reserved[column]]
+                options = [
+                    option for option in options if identity(option[place]) not in self._reserved[column]
+                ]
         nullable = [column for column in missing if column in self._plan.nullable]
         if nullable and (not options or self._dice.chance(self._style.null_rate)):
             row.update(dict.fromkeys(nullable))
@@ -154,7 +161,7 @@ class Filler:
         for column, value in zip(key.columns, self._dice.pick(options), strict=True):
             row.setdefault(column, value)
             if column in self._reserved:
-                self._reserved[column].add(str(value))
+                self._reserved[column].add(identity(value))
         return True
 
     def _put_in_order(self, row: Wish, wish: Wish) -> bool:

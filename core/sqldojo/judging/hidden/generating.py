@@ -1,5 +1,6 @@
 """Makes a reference's `Suite`."""
 
+from sqldojo.judging.analysis.sizes import result_of
 from sqldojo.judging.hidden.choosing import choose
 from sqldojo.judging.hidden.study import Study
 from sqldojo.judging.hidden.suite import HiddenDatabase, Suite
@@ -7,6 +8,10 @@ from sqldojo.judging.hidden.trials import Trial
 from sqldojo.judging.results.expected import Expected
 from sqldojo.sandbox.limits import Cost
 
+LONG_RESULT = 101
+
+_LONG_SERIES = 3
+_LONG_WORK = 5_000_000
 _TRIES_TO_COMPLETE = 3
 # After this many databases and none completed, some table that the reference does not read cannot be filled
 # at all. It is then left empty, which spoils far fewer grades than having no hidden database would.
@@ -31,18 +36,26 @@ def _generate(study: Study, visible: Expected, cost: Cost, *, with_repeats: bool
     databases: list[HiddenDatabase] = []
     refusals = 0
 
-    def keep(trial: Trial) -> bool:
+    def keep(trial: Trial, *, for_limits: bool = False) -> bool:
         nonlocal refusals
         for attempt in range(_TRIES_TO_COMPLETE):
             with workshop.holding(trial.contents):
                 seed = trial.number * _TRIES_TO_COMPLETE + attempt
                 if builder.fill_the_rest(seed, workshop.tables) or refusals >= _MAX_REFUSALS:
                     databases.append(
-                        HiddenDatabase(workshop.image(), trial.expected, trial.row_count, trial.steps)
+                        HiddenDatabase(
+                            workshop.image(), trial.expected, trial.row_count, trial.steps, for_limits
+                        )
                     )
                     return True
         refusals += not databases
         return False
 
     strength = choose(trials, visible, keep)
+    longest = max((len(database.expected.rows) for database in databases), default=0)
+    if study.resolved and not study.resolved.tree.args.get("limit") and 1 < longest < LONG_RESULT:
+        size = result_of(LONG_RESULT + 10, study.resolved.tree, study.resolved)
+        for trial in list(trials.each(_LONG_SERIES, 1, _LONG_WORK, size)):
+            if len(trial.expected.rows) > longest:
+                keep(trial, for_limits=True)
     return Suite(study.reference, visible, cost, workshop.empty, databases, strength, with_repeats)

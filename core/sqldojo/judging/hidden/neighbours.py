@@ -7,7 +7,6 @@ from datetime import date, timedelta
 from typing import Any
 
 from sqldojo.judging.data.profile import ISO_DATE
-from sqldojo.sandbox.determinism import NOW
 
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 _PART_OF_DATE = re.compile(r"%?(\d{4})(?:[-/]?(\d\d)(?:[-/]?(\d\d))?)?[-/]?(?:%|[ T].*)?")
@@ -15,7 +14,6 @@ _LAST_DIGITS = re.compile(r"\d+(?=\D*$)")
 _FIRST_WORD = re.compile(r"[^\W\d_]+")
 _MAX_DECIMALS = 4
 _DATES_TO_VARY = 6
-_OLDEST = 120
 
 
 def as_number(value: object) -> float | None:
@@ -24,12 +22,14 @@ def as_number(value: object) -> float | None:
     return value if isinstance(value, int | float) and abs(value) < 2**62 else None
 
 
+def decimals_of(numbers: list[float]) -> int:
+    return next((d for d in range(_MAX_DECIMALS) if all(round(n, d) == n for n in numbers)), _MAX_DECIMALS)
+
+
 def near_number(constant: float, values: list[Any]) -> list[Any]:
     """No finer than the real values, and of no sign that neither they nor the constant have."""
     numbers = [number for value in values if (number := as_number(value)) is not None] or [constant]
-    decimals = next(
-        (d for d in range(_MAX_DECIMALS) if all(round(n, d) == n for n in numbers)), _MAX_DECIMALS
-    )
+    decimals = decimals_of(numbers)
     scale = 10**decimals
     low, high = math.floor(round(constant * scale, 6)), math.ceil(round(constant * scale, 6))
     farther = max(3, abs(low) // 200)
@@ -45,29 +45,15 @@ def near_number(constant: float, values: list[Any]) -> list[Any]:
 
 
 def near_date(constant: object, values: list[Any]) -> list[str]:
-    """Around a day, a month or a year. A small number may be a month too, or an age in days or years."""
+    """Around a day, a month or a year. A small number may be a month too."""
     days: list[date] = []
     given = ISO_DATE.fullmatch(str(constant))
     with suppress(ValueError, OverflowError):
         if parts := _PART_OF_DATE.fullmatch(str(constant)):
             days = _around_period(*(int(part or 0) for part in parts.groups()))
         elif number := int(as_number(str(constant).strip("%-/")) or 0):
-            if not isinstance(constant, str):
-                ages = [number + step for step in (-1, 0, 1)]
-                days += [NOW.date() - timedelta(age) for age in ages]
-                days += [NOW.date().replace(year=NOW.year - age) for age in ages if age < _OLDEST]
-            days += [day.replace(month=number, day=min(day.day, 28)) for day in _real_days(values)]
+            days = [day.replace(month=number, day=min(day.day, 28)) for day in _real_days(values)]
     return _written_like(values, days, [given[5]] if given and given[5] else [])
-
-
-def days_apart(span: float, anchors: list[Any], values: list[Any]) -> list[str]:
-    """A few of the anchors' days, and those about `span` days before and after them."""
-    steps = (0, span, span + 1, span - 1, -span)
-    with suppress(OverflowError):
-        return _written_like(
-            values, [day + timedelta(n) for day in _real_days(anchors)[:2] for n in steps], []
-        )
-    return []
 
 
 def _around_period(year: int, month: int, day: int) -> list[date]:
@@ -112,7 +98,15 @@ def near_pattern(pattern: str, values: list[Any]) -> list[str]:
     single = re.sub("[_?]", "1" if word[0].isdigit() else "a", single).replace("\0", "_")
     core = re.sub("[%*]", "", single)
     filled = re.sub("[%*]+", lambda _: word, single)
-    return [core, filled, core + word, word + core, word + core + word] if core else []
+    return [core, filled, word + core + word, *spliced(core, word)] if core else []
+
+
+def spliced(part: str, word: str) -> list[str]:
+    """The word with the part at either end: added, laid over it, and joined at a mark that they share."""
+    texts = [part + word, word + part, part + word[len(part) :], word[: -len(part)] + part]
+    for mark in re.findall(r"[^\w\s]", part)[:1]:
+        texts += [word.partition(mark)[0] + part, part + word.rpartition(mark)[2]]
+    return texts
 
 
 def variant(value: Any, number: int) -> Any:

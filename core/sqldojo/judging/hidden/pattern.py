@@ -1,6 +1,5 @@
 """Finds values that pass, fail and border on each of a reference's conditions."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +16,6 @@ _VALUES_TRIED = (400, 36, 11)
 _MAX_TESTS = 100
 _MAX_CONSTANTS = 40
 _STEPS = 500_000
-_DAYS = re.compile(r"'[+-]?(\d{1,5}) days?'")
 _SCRATCH_COLUMNS = {"TEXT": "as_text", "BLOB": "as_is"}
 
 
@@ -76,22 +74,44 @@ class Pattern:
             if self._blueprint.profile.may_be_null(column.table_name, column.name):
                 self._blueprint.plan(column.table_name).nullable.add(column.name)
         domains = [self.domain(column) for column in test.columns]
-        dates = [domain for domain in domains if domain.is_date]
-        spans: list[float] = [int(days) for days in _DAYS.findall(test.sql)]
         is_met = any(passes for _, passes, _ in self._evaluate(test, [domain.real for domain in domains]))
+        for domain in domains:
+            domain.add_other_state()
         for role, sql in test.constants[:_MAX_CONSTANTS]:
             for (constant,) in self._run(f"SELECT {sql}"):
-                if len(dates) > 1 and isinstance(constant, int | float):
-                    spans.append(constant)
-                    continue
-                for domain in domains:
-                    domain.add(constant, role, is_met=is_met)
-                if len(domains) == 2 and role == "indirect" and isinstance(constant, int | float):
-                    for one, other in (domains, domains[::-1]):
-                        one.add_offset(constant, other)
-        for span in spans if len(dates) > 1 else ():
-            for domain in dates:
-                domain.add_span(span, dates[0])
+                if len(domains) == 1:
+                    domains[0].add(constant, role, is_met=is_met)
+                    if isinstance(constant, int) and "length(" in test.sql.lower():
+                        domains[0].add_lengths(constant)
+                elif isinstance(constant, str):
+                    # Joined columns, such as a first and a last name, each hold one of its words.
+                    words = (
+                        constant.split()
+                        if len(constant.split()) == len(domains)
+                        else [constant] * len(domains)
+                    )
+                    for domain, word in zip(domains, words, strict=True):
+                        domain.add(word, "equal" if word != constant else role, is_met=is_met)
+        if test.is_indirect and all(domain.real for domain in domains):
+            self._take_boundaries(test, domains)
+
+    def _take_boundaries(self, test: Test, domains: list[Domain]) -> None:
+        """Of each column in turn, while the others are held at their lowest and at their middle value."""
+        for anchors in dict.fromkeys(
+            zip(*((d.real[0], d.real[len(d.real) // 2]) for d in domains), strict=True)
+        ):
+            for place, domain in enumerate(domains):
+
+                def passes(values: list[Any], place: int = place, anchors: Row = anchors) -> list[bool]:
+                    options = [values if other == place else [anchor] for other, anchor in enumerate(anchors)]
+                    passing = {row[place] for row, passes, _ in self._evaluate(test, options) if passes}
+                    return [value in passing for value in values]
+
+                if domain.add_boundaries(passes):
+                    for other, anchor in zip(domains, anchors, strict=True):
+                        other.featured[:0] = [anchor] if other is not domain else []
+            if len(domains) == 1:
+                break
 
     def _demands(self, conditions: list[Condition], *, merge: bool) -> list[Demand]:
         """With `merge`, tests on the same columns become one, so that both ends of a range are met."""
@@ -140,10 +160,8 @@ class Pattern:
 
     def _evaluate(self, test: Test, options: list[list[Any]]) -> list[tuple[Row, object, object]]:
         """Each combination of values, whether it passes, and whether it is on the boundary."""
-        most = _VALUES_TRIED[len(options) - 1]
-        options = [
-            values[: most // 2] + values[most // 2 :][:: 2 * len(values) // most + 1] for values in options
-        ]
+        most = _VALUES_TRIED[max(1, sum(len(values) > 1 for values in options)) - 1]
+        options = [values if len(values) <= most else _thinned(values, most) for values in options]
         connection = self._scratch.connection
         connection.execute("DELETE FROM operand")
         rows = [
@@ -170,3 +188,8 @@ class Pattern:
                 return self._scratch.run(sql)
         except QueryFailed:
             return []
+
+
+def _thinned(values: list[Any], most: int) -> list[Any]:
+    """The first ones, which are the featured ones, and a spread of the rest."""
+    return values[: most // 2] + values[most // 2 :][:: 2 * len(values) // most + 1]

@@ -68,11 +68,11 @@ class Planter:
             self._slots.present(self._dice, exact=exact), {}, [], miss=not exact and self._dice.chance(0.5)
         )
 
-    def plant_many(self, size: Size, count: int) -> None:
+    def plant_many(self, size: Size, count: int, *, exact: bool = False) -> None:
         """That many matches, which agree on the size's held columns and, in a small group, maybe on more."""
         alike = size.held + [c for c in size.spread if size.held and count < 5 and self._dice.chance(0.35)]
         held: Values = {}
-        sources = self._slots.present(self._dice, exact=self._dice.chance(0.5) and not size.held)
+        sources = self._slots.present(self._dice, exact=exact or (self._dice.chance(0.5) and not size.held))
         needed = [column.source for column in size.held if column.source and column.source.table]
         sources += [source for source in dict.fromkeys(needed) if source not in sources]
         # Left to chance, the parts of composite keys would repeat, and such rows would be lost.

@@ -8,7 +8,7 @@ import apsw
 from sqldojo.judging.analysis.conditions import Conditions, Link
 from sqldojo.judging.analysis.probing import write_probe
 from sqldojo.judging.analysis.scopes import Resolved
-from sqldojo.judging.analysis.sizes import Size, sizes_in
+from sqldojo.judging.analysis.sizes import Size, sizes_in, sort_keys_in
 from sqldojo.judging.analysis.syntax import parse
 from sqldojo.judging.hidden.blueprint import Blueprint
 from sqldojo.judging.hidden.building import Builder
@@ -85,7 +85,9 @@ class Study:
         if self.resolved and self.conditions:
             scratch = Engine(apsw.Connection(":memory:", vfs=visible.clock.name), visible.engine.meter)
             pattern = Pattern(self.conditions, blueprint, scratch)
-            builder.plant_by(pattern, Slots(self.resolved, builder.tables), self.sizes)
+            builder.plant_by(
+                pattern, Slots(self.resolved, builder.tables), self.sizes, sort_keys_in(self.resolved)
+            )
         return Trials(builder, self.reference, mutants)
 
     def _counted(self, keys: Keys, links: list[Link]) -> set[tuple[str, str]]:

@@ -14,6 +14,8 @@ class HiddenDatabase(Struct, frozen=True, array_like=True):
     row_count: int
     steps: int
     """What the reference took here."""
+    for_limits: bool
+    """Its result is long, to catch a needless LIMIT. A candidate without that word is spared the time."""
 
 
 class Suite(Struct, frozen=True, array_like=True):
@@ -31,4 +33,6 @@ class Suite(Struct, frozen=True, array_like=True):
 
     @property
     def tells_from_constant(self) -> bool:
-        return not all(database.expected.allows(self.visible.rows) for database in self.databases)
+        return not all(
+            other.for_limits or other.expected.allows(self.visible.rows) for other in self.databases
+        )

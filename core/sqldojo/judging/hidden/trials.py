@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from sqldojo.judging.analysis.sizes import Size
 from sqldojo.judging.hidden.building import Builder
 from sqldojo.judging.hidden.workshop import Contents
 from sqldojo.judging.results.expected import Expected
@@ -44,14 +45,14 @@ class Trials:
         self._workshop = builder.workshop
         self._meter = builder.workshop.engine.meter
 
-    def each(self, series: int, attempts: int, max_work: int) -> Iterator[Trial]:
+    def each(self, series: int, attempts: int, max_work: int, size: Size | None = None) -> Iterator[Trial]:
         """The workshop holds each database while it is yielded."""
         max_work += self.work
         for number in range(attempts):
             if self.work > max_work:
                 return
             with self._workshop.holding({}):
-                contents = self.builder.build(series, number)
+                contents = self.builder.build(series, number, size)
                 if contents is None:
                     continue
                 expected = self.expect()
