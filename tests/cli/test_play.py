@@ -40,10 +40,11 @@ def test_a_loss_shows_a_right_answer_and_leaving_early_shows_nothing(pack):
     assert "Attempts remaining: 2" in left and "INSERT INTO" not in left and ADULTS not in left
 
 
-@pytest.mark.parametrize("prefix", ["", "./"])
-def test_a_folder_plays_one_of_its_tasks(pack, prefix):
+@pytest.mark.parametrize("form", ["{}", "./{}/", "{}/adults"])
+def test_a_folder_plays_one_of_its_tasks(pack, form):
     assert (
-        "Solved in 1 step" in sqldojo("play", prefix + pack.name, cwd=pack.parent, stdin=f"{ADULTS};").stdout
+        "Solved in 1 step"
+        in sqldojo("play", form.format(pack.name), cwd=pack.parent, stdin=f"{ADULTS};").stdout
     )
 
 

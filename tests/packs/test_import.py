@@ -128,3 +128,9 @@ def test_questions_over_chinook_import_and_play(shared, tmp_path):
         join = "SELECT Name FROM Artist LEFT JOIN Album USING (ArtistId)"
         assert not episode.step({"sql_query": join}).observation.is_correct
         assert episode.step({"sql_query": f"{join} WHERE AlbumId IS NULL"}).observation.is_correct
+
+
+def test_a_data_set_without_its_databases_or_its_file_says_what_to_give(tmp_path):
+    (tmp_path / "dev.json").write_text(json.dumps([{"db_id": "gone", "question": "Q", "SQL": "SELECT 1"}]))
+    for source, advice in ((tmp_path / "dev.json", "--schemas"), (tmp_path, "is a folder. Give the JSON")):
+        assert advice in sqldojo("import", "bird", source, "--out", tmp_path / "out", status=1).stderr

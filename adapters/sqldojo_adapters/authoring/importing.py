@@ -78,6 +78,8 @@ async def import_questions(
         lines = report.describe_skipped(questions)[:_MAX_REASONS_IN_ERROR]
         if any(not question.fault and not databases.find(question.db_id) for question in questions):
             lines.append("Give the database, or the folder of the databases, with --database.")
+            if layout != "table":
+                lines.append("To make empty ones from the data set's tables.json, give it with --schemas.")
         raise InvalidRequest("\n".join(["No question could be imported.", *lines]))
     ids = _unique_ids(questions)
     tasks = (

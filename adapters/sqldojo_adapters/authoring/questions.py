@@ -28,6 +28,8 @@ class Question(Struct, frozen=True, kw_only=True):
 
 
 def read_text(source: Path, encoding: str = "utf-8") -> str:
+    if source.is_dir():
+        raise InvalidRequest(f"{source} is a folder. Give the JSON or CSV file itself.")
     if source.stat().st_size > MAX_SOURCE_BYTES:
         raise InvalidRequest(f"{source} is larger than the limit of {MAX_SOURCE_BYTES:,} bytes. Divide it.")
     try:

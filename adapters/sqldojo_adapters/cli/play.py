@@ -24,9 +24,13 @@ def command(
     """Play one episode at the terminal."""
     from sqldojo_adapters.console.game import Game
 
+    folder, _, name = (task_id or "").rpartition("/")
     if task_id and is_pack_folder(task_id):
         registry, opened = open_pack(task_id, folders)
         task_id = opened.name
+    elif folder and is_pack_folder(folder):
+        registry, opened = open_pack(folder, folders)
+        task_id = f"{opened.name}/{name}"
     else:
         registry = Registry(packs=folders or ())
     pack = None
