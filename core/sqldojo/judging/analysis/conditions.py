@@ -1,6 +1,7 @@
 """Reads a reference's filters and joins as conditions on the columns of base tables."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 from sqlglot import exp
@@ -66,6 +67,17 @@ def operands(predicate: Node) -> list[Node]:
     return [part for part in parts + predicate.expressions if part is not None]
 
 
+def _compared_within(node: Node) -> list[tuple[Node, Node]]:
+    """Expressions that the node compares without a comparison of their own."""
+    if isinstance(node, exp.Case) and node.this:
+        return [(node.this, branch.this) for branch in node.args["ifs"]]
+    if function_name(node) in ("min", "max", "nullif"):
+        return list(pairwise(node.expressions))
+    if isinstance(node, COMPARISONS) and isinstance(node.this, exp.Tuple):
+        return list(zip(node.this.expressions, node.expression.expressions, strict=False))
+    return []
+
+
 class _Unreadable(Exception):
     pass
 
@@ -96,11 +108,10 @@ class Conditions:
         for node in scope.nodes:
             if isinstance(node, PREDICATES) and id(node) not in self._read_already:
                 self.all += self._test(node, negated=False, optional=True)
-            elif isinstance(node, exp.Case) and node.this:
-                for branch in node.args["ifs"]:
-                    equality = exp.EQ()
-                    equality.args = {"this": node.this, "expression": branch.this}
-                    self.all += self._test(equality, negated=False, optional=True)
+            for first, second in _compared_within(node):
+                equality = exp.EQ()
+                equality.args = {"this": first, "expression": second}
+                self.all += self._test(equality, negated=False, optional=True)
 
     def _read(self, node: Node, *, negated: bool) -> list[Condition]:
         if isinstance(node, exp.Paren | exp.Not | exp.Escape) and not isinstance(node.this, exp.Like):

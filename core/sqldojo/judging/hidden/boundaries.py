@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from sqldojo.judging.data.profile import ISO_DATE
 from sqldojo.judging.hidden.neighbours import as_number, decimals_of
 
-Passes = Callable[[list[Any]], list[bool]]
-"""Evaluates the condition for each value."""
+Passes = Callable[[list[Any]], list[object]]
+"""Evaluates the condition for each value: 1, 0, or None where it is undefined."""
 
 _MAX_TURNS = 3
 _PARTS = 24
@@ -29,7 +29,8 @@ def boundaries(scale: Scale, passes: Passes) -> list[Any]:
     """The values on both sides of each turn."""
 
     def turns(points: list[int]) -> list[tuple[int, int]]:
-        results = zip(points, passes(list(map(scale.value, points))), strict=False)
+        outcomes = zip(points, passes(list(map(scale.value, points))), strict=True)
+        results = [(point, outcome) for point, outcome in outcomes if outcome is not None]
         return [(low, high) for (low, first), (high, second) in pairwise(results) if first != second]
 
     found = []
@@ -37,6 +38,8 @@ def boundaries(scale: Scale, passes: Passes) -> list[Any]:
         while high - low > 1 and (
             inner := turns(sorted({low + (high - low) * n // _PARTS for n in range(_PARTS + 1)}))
         ):
+            if inner[0] == (low, high):
+                break
             low, high = inner[0]
         found += [scale.value(low), scale.value(high)]
     return found
@@ -46,13 +49,13 @@ def number_scale(values: list[Any]) -> Scale:
     numbers = [number for value in values if (number := as_number(value)) is not None]
     unit, as_text = 10 ** decimals_of(numbers), isinstance(values[-1], str)
     points = [round(number * unit) for number in numbers if abs(number * unit) < 2**50] or [1]
-    far = min(max(map(abs, points)) * 10_000 + 10_000, 2**52)
+    far = [min((max(map(abs, points)) + 1) * factor, 2**52) for factor in (2, 100, 10_000)]
 
     def value(point: int) -> object:
         number = point / unit if unit > 1 else point
         return str(number) if as_text else number
 
-    return Scale([*points, far, -far if min(points) < 0 else min(1, *points)], value)
+    return Scale([*points, *far, -far[-1] if min(points) < 0 else min(1, *points)], value)
 
 
 def date_scale(values: list[Any]) -> Scale:

@@ -90,6 +90,11 @@ def _written_like(values: list[Any], days: list[date], more_times: list[str]) ->
 def near_pattern(pattern: str, values: list[Any]) -> list[str]:
     """Texts that have a LIKE or GLOB pattern's letters alone, at the start, at the end and inside."""
     letters = max(re.split("[%*_?]", pattern.lower()), key=len)
+    for value in values:
+        # LIKE ignores case, so the reference's spelling says nothing about the data's.
+        if isinstance(value, str) and (found := re.search(re.escape(letters), value, re.IGNORECASE)):
+            pattern = found[0].join(re.split(re.escape(letters), pattern, maxsplit=1, flags=re.IGNORECASE))
+            break
     words = [
         value for value in values if isinstance(value, str) and letters not in value.lower() and value
     ] or ["a"]

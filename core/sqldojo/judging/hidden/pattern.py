@@ -102,10 +102,10 @@ class Pattern:
         ):
             for place, domain in enumerate(domains):
 
-                def passes(values: list[Any], place: int = place, anchors: Row = anchors) -> list[bool]:
+                def passes(values: list[Any], place: int = place, anchors: Row = anchors) -> list[object]:
                     options = [values if other == place else [anchor] for other, anchor in enumerate(anchors)]
-                    passing = {row[place] for row, passes, _ in self._evaluate(test, options) if passes}
-                    return [value in passing for value in values]
+                    outcomes = {row[place]: outcome for row, outcome, _ in self._evaluate(test, options)}
+                    return list(map(outcomes.get, values))
 
                 if domain.add_boundaries(passes):
                     for other, anchor in zip(domains, anchors, strict=True):
@@ -179,7 +179,7 @@ class Pattern:
             items.append(f"(SELECT {selected} FROM operand WHERE place = {place})")
         numbers = ", ".join(f"n{place}" for place in range(len(options)))
         edge = " OR ".join(test.edges) or "0"
-        found = self._run(f"SELECT ({test.sql}) IS TRUE, {edge}, {numbers} FROM {', '.join(items)}")
+        found = self._run(f"SELECT NOT NOT ({test.sql}), {edge}, {numbers} FROM {', '.join(items)}")
         return [(tuple(map(list.__getitem__, options, row[2:])), row[0], row[1]) for row in found]
 
     def _run(self, sql: str) -> list[Row]:
