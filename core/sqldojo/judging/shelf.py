@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from sqldojo.judging.hidden.study import Study
 
 _DATABASE_BYTES = 32 * limits.MB
-_PROBLEM_BYTES = 48 * limits.MB
+_PROBLEM_BYTES = 64 * limits.MB
 _CAROUSEL_BYTES = 250 * limits.KB
 # Python objects take about this many times the room of their msgpack.
 _OBJECT_OVERHEAD = 1.5

@@ -1,5 +1,6 @@
 """The loop inside a worker process."""
 
+import gc
 import os
 import signal
 import sys
@@ -22,6 +23,8 @@ def serve(make_handler: Callable[[Meter], Handler], *, quick: bool, parent_id: i
     """
     # Where Ctrl-C reaches the workers too, the parent still decides when they end.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # At the default of 700, walking the cached rows took a seventh of a worker's time.
+    gc.set_threshold(20_000)
     requests = sys.stdin.buffer
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
