@@ -3,6 +3,8 @@
 import nox
 
 nox.options.default_venv_backend = "uv|virtualenv"
+# `openenv validate .` refuses a tree with symbolic links in it, but skips .venv.
+nox.options.envdir = ".venv/nox"
 nox.options.reuse_venv = "yes"
 nox.options.sessions = ["lint", "tests"]
 

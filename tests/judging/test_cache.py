@@ -1,5 +1,6 @@
 import os
 import sqlite3
+import zlib
 from contextlib import closing
 
 import anyio
@@ -33,16 +34,15 @@ async def test_a_suite_is_made_once_and_kept_private(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[:100], lambda data: data[:-50] + b"x" + data[-49:], lambda _: b""]
+    "damage", [lambda data: data[:100], lambda data: data[:-1] + bytes([data[-1] ^ 1]), lambda _: b""]
 )
 async def test_a_damaged_file_is_made_again(tmp_path, damage):
     await assert_grades(tmp_path)
     (path,) = files(tmp_path)
-    size = path.stat().st_size
+    size = len(zlib.decompress(path.read_bytes()))
     path.write_bytes(damage(path.read_bytes()))
-    damaged = files(tmp_path)
     await assert_grades(tmp_path)
-    assert files(tmp_path) != damaged and path.stat().st_size == pytest.approx(size, abs=30)
+    assert len(zlib.decompress(path.read_bytes())) == pytest.approx(size, abs=10)
 
 
 async def test_an_unwritable_cache_changes_no_verdict(tmp_path):

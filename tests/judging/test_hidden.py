@@ -10,6 +10,9 @@ from zoo import ZOO, hidden_databases, problem, values
 pytestmark = pytest.mark.anyio
 
 JOINED = "FROM animal a JOIN keeper k ON k.id = a.keeper_id"
+GAPS = """SELECT animal_id, day FROM (
+  SELECT *, julianday(lead(day) OVER (PARTITION BY animal_id ORDER BY day)) - julianday(day) AS gap FROM meal
+) WHERE gap {}"""
 
 LUCKY = {
     "a coincidence": (
@@ -90,6 +93,7 @@ LUCKY = {
         "SELECT id FROM animal WHERE substr(name, -2) = '19'",
         "SELECT id FROM animal WHERE substr(name, 1, 2) = '19'",
     ),
+    "off by a day in a gap between rows": (GAPS.format("<= 30"), GAPS.format("<= 31")),
     "a large LIMIT": ("SELECT name FROM animal ORDER BY id LIMIT 100", "SELECT name FROM animal ORDER BY id"),
     "a large OFFSET": (
         "SELECT name FROM animal ORDER BY id LIMIT 5 OFFSET 40",

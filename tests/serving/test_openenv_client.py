@@ -1,6 +1,7 @@
 """OpenEnv's own clients and validators against a real server."""
 
 import json
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -109,8 +110,12 @@ def test_validate_passes_the_server(server, path):
     assert [check["passed"] for check in json.loads(result.stdout)["criteria"]] == [True] * 6
 
 
-def test_validate_passes_the_manifest():
-    result = validate(ROOT, "--level", "static")
+def test_validate_passes_the_manifest(tmp_path):
+    # It reads every file, and other tests write to the caches meanwhile.
+    skipped = shutil.ignore_patterns(".git", ".venv", ".hypothesis", ".*_cache", "__pycache__")
+    result = validate(
+        shutil.copytree(ROOT, tmp_path / "copy", symlinks=True, ignore=skipped), "--level", "static"
+    )
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (0, "Verdict: PASS")
 
 

@@ -21,6 +21,7 @@ Role = Literal["equal", "bound", "pattern", "indirect"]
 
 PREDICATES = (*COMPARISONS, exp.Between, exp.In, exp.Like, exp.Glob, exp.Is)
 _ONE_ROW_STANDS_FOR = frozenset({"sum", "total", "avg", "min", "max"})
+_FROM_ANOTHER_ROW = frozenset({"lag", "lead", "first_value", "last_value", "min", "max"})
 _MAX_COLUMNS = 3
 _MAX_CHARACTERS = 4000
 
@@ -78,6 +79,12 @@ def _compared_within(node: Node) -> list[tuple[Node, Node]]:
     return []
 
 
+def _operand(column: Output, test: Test) -> str:
+    if column not in test.columns:
+        test.columns.append(column)
+    return placeholder(test.columns.index(column))
+
+
 class _Unreadable(Exception):
     pass
 
@@ -89,6 +96,7 @@ class Conditions:
         self.all: list[Condition] = []
         self._resolved = resolved
         self._read_already: set[int] = set()
+        self._twins: dict[int, Output] = {}
         for scope in resolved.scopes:
             self._read_scope(scope)
         for compound in resolved.compounds:
@@ -169,8 +177,7 @@ class Conditions:
         if isinstance(node, exp.Column):
             origin = self._resolved.origin(node)
             if isinstance(origin, Output):
-                test.columns += [] if origin in test.columns else [origin]
-                sql = placeholder(test.columns.index(origin))
+                sql = _operand(origin, test)
             elif origin is not None:
                 sql = f"({self._reduced(origin, test)})"
             else:
@@ -180,6 +187,13 @@ class Conditions:
             sql = f"({self._reduced(first_argument(node), test)})"
         elif is_aggregate(node) and function_name(node) == "count" and node.find_ancestor(exp.Div):
             sql = "1"
+        elif isinstance(node, exp.Window) and function_name(node.this) in _FROM_ANOTHER_ROW:
+            base = self._resolved.base_column(first_argument(node.this))
+            if base is None:
+                raise _Unreadable
+            # The same column, as an operand of its own, so that pairs of its values are tried.
+            sql = _operand(self._twins.setdefault(id(node), Output(base.name, base.source)), test)
+            test.optional = True
         elif is_aggregate(node) or isinstance(node, exp.Query | exp.Window | exp.Filter):
             raise _Unreadable
         else:

@@ -55,6 +55,8 @@ def _search(trials: Trials, visible: Expected) -> tuple[list[Trial], Counter[int
     catches: Counter[int] = Counter()
     easy: set[int] = set()
     last_find = 0
+    # A reference with more to get wrong has more mistakes that few databases show.
+    enough = max(_ENOUGH_TRIALS, 2 * len(trials.mutants))
     for trial in trials.each(_SERIES, _MAX_ATTEMPTS, _MAX_WORK):
         trials.try_mutants(trial, [place for place in range(len(trials.mutants)) if place not in easy])
         if not trial.expected.allows(visible.rows):
@@ -66,7 +68,7 @@ def _search(trials: Trials, visible: Expected) -> tuple[list[Trial], Counter[int
             last_find = len(tried)
         catches.update(trial.caught)
         easy.update(place for place in trial.caught if catches[place] >= max(_EASY_CATCHES, len(tried) * 0.6))
-        if len(tried) >= max(_ENOUGH_TRIALS, last_find + _PATIENCE):
+        if len(tried) >= max(enough, last_find + _PATIENCE):
             break
     return tried, catches, easy
 
