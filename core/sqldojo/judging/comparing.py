@@ -60,9 +60,9 @@ def compare(
                 None,
                 min(checks, key=lambda check: (check.mismatch is not None, check.mismatch != "hidden")),
             )
-        for key in prepared.keys if engine.meter.heap_growth > _MAX_KEPT_STATEMENT_BYTES else ():
-            if key.carousel:
-                key.carousel.forget_statement()
+        if engine.meter.heap_growth > _MAX_KEPT_STATEMENT_BYTES:
+            for carousel in filter(None, (key.carousel for key in prepared.keys)):
+                carousel.forget_statement()
     key, mismatch = check.key, check.mismatch
     reason = _REASONS[mismatch]
     if mismatch is None and key.weak:
@@ -91,10 +91,10 @@ class _Check:
         self._hidden = key.run_hidden(statement, len(names))
         self._outcomes: list[Outcome] = []
         self._pairing: Pairing | None = None
-        self.mismatch = self._find_mismatch(names)
+        self.mismatch = self._find_mismatch()
 
-    def _find_mismatch(self, names: Names) -> Mismatch | None:
-        expected_names, visible = self.key.reference.names, self.key.suite.visible
+    def _find_mismatch(self) -> Mismatch | None:
+        names, expected_names, visible = self._names, self.key.reference.names, self.key.suite.visible
         if len(names) != len(expected_names):
             return "too_many_columns" if len(names) > len(expected_names) else "too_few_columns"
         pairing = Pairing(expected_names, names)

@@ -6,10 +6,10 @@ from itertools import islice
 
 from sqldojo.judging.answer_key import AnswerKey
 from sqldojo.judging.hidden.scripts import script_for
-from sqldojo.judging.hidden.shrinking import shrink, size_of
+from sqldojo.judging.hidden.shrinking import shrink
 from sqldojo.judging.hidden.study import Study
 from sqldojo.judging.hidden.trials import Trials
-from sqldojo.judging.hidden.workshop import Contents, selection
+from sqldojo.judging.hidden.workshop import Contents, selection, size_of
 from sqldojo.judging.results.expected import Expected
 from sqldojo.judging.results.naming import explicit_names
 from sqldojo.judging.results.pairing import Pairing

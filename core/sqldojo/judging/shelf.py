@@ -95,11 +95,8 @@ class Shelf:
         # Imported late, so that a worker whose suites are all on disk starts sooner and stays smaller.
         from sqldojo.judging.hidden.study import Study
 
-        with self.meter.spending(limits.GENERATION.for_size(visible.size), whole=True):
-            try:
-                return Study(visible, problem, statement)
-            except QueryFailed as error:
-                raise GradingError(f"The reference fails on {visible.database}: {error}") from None
+        with visible.generating():
+            return Study(visible, problem, statement)
 
     def _answer_key(self, problem: Problem, visible: Visible, reference: str) -> tuple[AnswerKey, int]:
         statement = reference_statement(reference)
@@ -132,6 +129,6 @@ class Shelf:
         rows, cost = visible.run_reference(statement)
         study = self.study(problem, visible, statement)
         expected = visible.expect(study.reference, rows)
-        with self.meter.spending(limits.GENERATION.for_size(visible.size), whole=True):
+        with visible.generating():
             suite = generate(study, expected, cost)
         return suite, self._cache.save(key, suite)

@@ -1,5 +1,6 @@
 """A task's own database, open in a worker."""
 
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from sqldojo.errors import GradingError
 from sqldojo.judging.introspection import read_schema
 from sqldojo.judging.results.expected import Expected
 from sqldojo.judging.results.expecting import Reference
+from sqldojo.judging.results.naming import Names, explicit_names
 from sqldojo.judging.results.watchers import Watchers
 from sqldojo.judging.schema import Schema
 from sqldojo.sandbox import limits
@@ -53,13 +55,25 @@ class Visible(OpenDatabase):
             self.engine.connection.authorizer = allow_reads
         return [table.name for table in self.schema.tables if table.name.lower() in names]
 
+    def generating(self) -> AbstractContextManager[None]:
+        """Applies the budget for studying a reference and making its hidden databases."""
+        return self.engine.meter.spending(limits.GENERATION.for_size(self.size), whole=True)
+
+    def reference_names(self, statement: str) -> Names:
+        """The names that a reference gives its columns. It is prepared, and not run."""
+        try:
+            self.engine.prepare(statement)
+        except QueryFailed as error:
+            raise self._reference_failure(error) from None
+        return explicit_names(self.engine, statement)
+
     def run_reference(self, statement: str) -> tuple[list[Row], limits.Cost]:
         meter = self.engine.meter
         with meter.spending(limits.REFERENCE.for_size(self.size)):
             try:
                 return self.engine.run(statement), meter.cost()
             except QueryFailed as error:
-                raise GradingError(f"The reference fails on {self.database}: {error}") from None
+                raise self._reference_failure(error) from None
 
     def expect(self, reference: Reference, rows: list[Row]) -> Expected:
         """`rows` are from `run_reference`, where the authorizer saw all that the probe adds to."""
@@ -71,3 +85,6 @@ class Visible(OpenDatabase):
                 )
         finally:
             self.engine.connection.authorizer = allow_reads
+
+    def _reference_failure(self, error: QueryFailed) -> GradingError:
+        return GradingError(f"The reference fails on {self.database}: {error}")

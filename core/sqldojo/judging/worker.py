@@ -9,10 +9,8 @@ from pathlib import Path
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from sqldojo.errors import GradingError
 from sqldojo.judging import requests
 from sqldojo.judging.comparing import compare
-from sqldojo.judging.results.naming import explicit_names
 from sqldojo.judging.schema import Schema
 from sqldojo.judging.shelf import Shelf, reference_statement
 from sqldojo.judging.verdicts import Counterexample, Inspection, Mutant, Problem
@@ -93,11 +91,7 @@ class Handler:
     def _column_names(self, problem: Problem) -> list[str]:
         visible, statement = self._shelf.open(problem.database), reference_statement(problem.references[0])
         with self._meter.spending(limits.REFERENCE):
-            try:
-                visible.engine.prepare(statement)
-            except QueryFailed as error:
-                raise GradingError(f"The reference fails on {problem.database}: {error}") from None
-        return [name for name in explicit_names(visible.engine, statement) if name is not None]
+            return [name for name in visible.reference_names(statement) if name is not None]
 
     def _explain(self, problem: Problem, candidate: str) -> Counterexample | None:
         from sqldojo.judging.explaining import explain
@@ -127,7 +121,7 @@ class Handler:
 
         visible = self._shelf.open(problem.database)
         study = self._shelf.study(problem, visible, reference_statement(problem.references[0]))
-        with self._meter.spending(limits.GENERATION.for_size(visible.size), whole=True):
+        with visible.generating():
             mutants = study.mutants(with_shortcuts=False)
             return [replace(mutant, sql=sql) for mutant in mutants if (sql := present(mutant.sql))]
 
@@ -136,7 +130,7 @@ class Handler:
 
         visible = self._shelf.open(problem.database)
         key = self._shelf.prepared(problem, visible).keys[0]
-        with self._meter.spending(limits.GENERATION.for_size(visible.size), whole=True):
+        with visible.generating():
             return hidden_scripts(visible, key.carousel, key.suite) if key.carousel else []
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sqldojo.judging.hidden.workshop import Contents
+from sqldojo.judging.hidden.workshop import Contents, size_of
 
 # Rows inserted over all attempts.
 _MAX_WORK = 300_000
@@ -27,10 +27,6 @@ def shrink(contents: Contents, pointers: list[Pointer], reduce: Reduce) -> Conte
         shrinker.repoint(pointer)
     shrinker.drop_rows()
     return shrinker.contents
-
-
-def size_of(contents: Contents) -> int:
-    return sum(map(len, contents.values()))
 
 
 class _Shrinker:

@@ -19,7 +19,6 @@ from sqldojo.judging.hidden.trials import Trials
 from sqldojo.judging.hidden.workshop import Workshop
 from sqldojo.judging.mutations.mutating import mutants_of
 from sqldojo.judging.results.expecting import Reference
-from sqldojo.judging.results.naming import explicit_names
 from sqldojo.judging.results.probe import Outline, Probe
 from sqldojo.judging.verdicts import Mutant, Problem
 from sqldojo.judging.visible import Visible
@@ -44,8 +43,7 @@ class Study:
                 self.resolved = Resolved(tree, visible.schema)
                 self.conditions = Conditions(self.resolved)
                 probe = write_probe(self.resolved)
-        visible.engine.prepare(statement)
-        names = explicit_names(visible.engine, statement)
+        names = visible.reference_names(statement)
         self.reference = Reference(statement, names, Outline.of(statement), probe, problem.ignore_duplicates)
 
     def mutants(self, *, with_shortcuts: bool) -> list[Mutant]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqldojo.judging.analysis.sizes import Size
 from sqldojo.judging.hidden.building import Builder
-from sqldojo.judging.hidden.workshop import Contents
+from sqldojo.judging.hidden.workshop import Contents, size_of
 from sqldojo.judging.results.expected import Expected
 from sqldojo.judging.results.expecting import Reference
 from sqldojo.judging.verdicts import Mutant
@@ -33,7 +33,7 @@ class Trial:
 
     @property
     def row_count(self) -> int:
-        return sum(map(len, self.contents.values()))
+        return size_of(self.contents)
 
 
 class Trials:
@@ -57,7 +57,7 @@ class Trials:
                     continue
                 expected = self.expect()
                 trial = expected and Trial(number, contents, expected, self._meter.steps_apart, set())
-                self.work += _STEPS_FOR_A_ROW * sum(map(len, contents.values()))
+                self.work += _STEPS_FOR_A_ROW * size_of(contents)
                 if trial:
                     yield trial
 

@@ -99,6 +99,10 @@ class Workshop:
         return paginate(self._connection.serialize("main") or b"", self.empty)
 
 
+def size_of(contents: Contents) -> int:
+    return sum(map(len, contents.values()))
+
+
 def selection(table: Table, columns: Sequence[str] | None = None) -> str:
     """A query for the table's rows in the order in which they are stored."""
     return f"SELECT {_listed(columns or table.stored_columns)} FROM {quote_name(table.name)} NOT INDEXED"
