@@ -44,12 +44,13 @@ class Repeat(NamedTuple):
 
 
 def repeats_in(resolved: ResolvedQuery) -> Iterator[Repeat]:
+    meeting = set(_sides_that_must_meet(resolved))
     for scope in resolved.scopes:
         select = scope.select
         terms = Uniqueness(resolved).group_terms(scope)
         if scope.is_grouped:
             yield Repeat(scope, terms)
-        elif select.args.get("distinct"):
+        elif select.args.get("distinct") or scope in meeting:
             yield Repeat(
                 scope, [output.expression.unalias() for output in scope.outputs if output.expression]
             )
@@ -66,6 +67,19 @@ def repeats_in(resolved: ResolvedQuery) -> Iterator[Repeat]:
             )
             # A last sort key says that those before it can tie.
             yield Repeat(scope, partition + keys[:-1], after_grouping=True)
+
+
+def _sides_that_must_meet(resolved: ResolvedQuery) -> Iterator[Scope]:
+    """An INTERSECT that filters one table by the same column twice asks for two rows with one value."""
+    for compound in resolved.compounds:
+        sides = [scope for side in (compound.left, compound.right) if (scope := resolved.scope_of(side))]
+        tested = [
+            {(column.table_name, column.name) for column in base_columns([where], resolved)}
+            for scope in sides
+            if len(scope.sources) == 1 and (where := scope.select.args.get("where"))
+        ]
+        if isinstance(compound, exp.Intersect) and len(tested) == 2 and tested[0] == tested[1]:
+            yield sides[0]
 
 
 def nulls_in(resolved: ResolvedQuery, conditions: Conditions) -> list[Output]:

@@ -25,6 +25,7 @@ class Uniqueness:
         self._resolved = resolved
         self._keys_of = keys_of
         self._open: set[Scope] = set()
+        self._known_equalities: dict[Scope, list[tuple[Output, Node | Output]]] = {}
 
     def group_terms(self, scope: Scope) -> list[Node]:
         group = scope.select.args.get("group")
@@ -42,9 +43,13 @@ class Uniqueness:
             return self.fixes(scope, nodes, self.group_terms(scope))
         return self.fixes_rows(scope, nodes)
 
-    def fixes_rows(self, scope: Scope, nodes: Sequence[Node]) -> bool:
+    def fixes_rows(self, scope: Scope, nodes: Sequence[Node | Output]) -> bool:
         """The same for the rows that it reads, before any grouping."""
-        return len(self._closure(scope, nodes)[1]) == len(scope.sources)
+        return len(self.fixed_sources(scope, nodes)) == len(scope.sources)
+
+    def fixed_sources(self, scope: Scope, nodes: Sequence[Node | Output], given: Iterable[Source] = ()) -> set[Source]:
+        """The FROM items of which `nodes`, with one row of each `given` one, leave one row."""
+        return self._closure(scope, nodes, given)[1]
 
     def fixes(self, scope: Scope, nodes: Sequence[Node], others: Sequence[Node]) -> bool:
         """Whether rows that agree on `nodes` also agree on `others`."""
@@ -72,10 +77,14 @@ class Uniqueness:
             return all(self._resolved.target(column) in known for column in own)
         return all(self._is_known(child, scope, known) for child in node.iter_expressions())
 
-    def _closure(self, scope: Scope, nodes: Sequence[Node]) -> tuple[set[Output], set[Source]]:
+    def _closure(
+        self, scope: Scope, nodes: Sequence[Node | Output], given: Iterable[Source] = ()
+    ) -> tuple[set[Output], set[Source]]:
+        fixed = set(given)
         known = {target for node in nodes if (target := self._column(node, scope))}
-        fixed: set[Source] = set()
-        equalities = self._equalities(scope)
+        known.update(*(source.outputs for source in fixed))
+        if (equalities := self._known_equalities.get(scope)) is None:
+            equalities = self._known_equalities[scope] = self._equalities(scope)
         size = -1
         while size < (size := len(known) + len(fixed)):
             for target, other in equalities:
@@ -87,7 +96,9 @@ class Uniqueness:
                     known.update(source.outputs)
         return known, fixed
 
-    def _column(self, node: Node, scope: Scope) -> Output | None:
+    def _column(self, node: Node | Output, scope: Scope) -> Output | None:
+        if isinstance(node, Output):
+            return node
         target = self._resolved.target(term_expression(node.unnest(), scope, self._resolved))
         return target if target and target.source in scope.sources else None
 

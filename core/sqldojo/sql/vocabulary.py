@@ -3,12 +3,15 @@
 import re
 from typing import NamedTuple
 
+from sqldojo.sql.dialect import current_dialect
 from sqldojo.sql.lexing import SQL_COMMENT, SQL_QUOTED
 
 _TOKEN = re.compile(
     rf"{SQL_COMMENT}|((?:'[^']*+')++|{SQL_QUOTED}|\d[\d.]*+|\w++|[<>=!]++|[^\s\w])", re.DOTALL
 )
 _OPERATORS = frozenset({*"|/%+-:", "cast", "distinct", "over", "like", "glob", "ilike", "case", "collate"})
+_COMPARING = ("<", ">", "=")
+_SIGNS = {"!=": "<>", "==": "="}
 # These mostly stand for the ORDER BY and LIMIT of another query.
 _USUAL_FUNCTIONS = frozenset({"min", "max"})
 
@@ -24,7 +27,7 @@ class Vocabulary(NamedTuple):
     words: set[str]
     """Names and keywords, unquoted."""
     constants: set[str]
-    """Texts, and numbers with the token before each."""
+    """Texts, and numbers with the token before each. One that is compared with counts alike in quotes."""
     calls: set[str]
     """The words that stand before a parenthesis, but for min and max."""
     operators: set[str]
@@ -34,12 +37,14 @@ class Vocabulary(NamedTuple):
     def of(cls, tokens: list[str]) -> "Vocabulary":
         found, before = cls(set(), set(), set(), set()), ""
         for token in map(str.lower, tokens):
-            first = token[0]
+            first, token = token[0], _SIGNS.get(token, token)
+            if first == "'" and token[1:-1].isdigit() and before[:1] in _COMPARING:
+                first, token = token[1], token[1:-1]
             if first == "'":
                 found.constants.add(token[1:-1])
             elif first.isdigit():
                 # A 0 or a 1 that nothing is compared with is a position, or a way of counting.
-                if token not in ("0", "1") or before[:1] in ("<", ">", "=", "!"):
+                if token not in ("0", "1") or before[:1] in _COMPARING:
                     found.constants.add(
                         f"{before if not before.isalpha() or before == 'limit' else ''} {token}"
                     )
@@ -52,3 +57,14 @@ class Vocabulary(NamedTuple):
             before = token
         found.calls.difference_update(_USUAL_FUNCTIONS)
         return found
+
+    def goes_beyond(self, known: "Vocabulary", columns: frozenset[str]) -> bool:
+        """Whether it has constants, operations or some of these columns that the other lacks."""
+        calls = self.calls - known.calls
+        return bool(
+            self.constants - known.constants - known.words
+            or calls & current_dialect.get().functions
+            or "extract" in calls
+            or (self.words - known.words) & columns
+            or self.operators - known.operators
+        )

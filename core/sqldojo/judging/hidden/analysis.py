@@ -65,15 +65,19 @@ class Analysis:
         return tokens_of(self.statement.sql)
 
     @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.of(self.tokens)
+
+    @cached_property
     def words(self) -> set[str]:
         """Also those of the views and generated columns that it reads through."""
-        tokens = self.tokens.copy()
+        tokens = []
         for table in self._schema.tables:
             if table.name in self.statement.tables and table.kind == "view":
                 tokens += tokens_of(view_body(table.sql))
             elif table.name in self.statement.tables and any(column.generated for column in table.columns):
                 tokens += tokens_of(table.sql)
-        return Vocabulary.of(tokens).words
+        return self.vocabulary.words | Vocabulary.of(tokens).words
 
     @cached_property
     def numbers(self) -> list[int]:

@@ -105,6 +105,8 @@ class Builder:
         elif not self._plant_large(planters, style, number) and style.matches:
             for planter, target in zip(planters, self._targets, strict=True):
                 self._plant_small(planter, target.sizes, dice)
+        for planter in planters if style.unjoined else ():
+            planter.plant_unjoined()
         for match in range(style.matches) if planters else ():
             planter = (
                 planters[0]

@@ -34,6 +34,9 @@ class Filler:
                 row.wanted = dict.fromkeys(row.cells, PLANTED)
                 self._draft.add(row)
             self._draft.changed.update((name, column) for column in self._plan.tables[name].profile.stored)
+        for name, table in self._plan.tables.items() if style.unjoined else ():
+            for partial in planned.rows[name]:
+                partial.update(self._with_real_parents(table) | partial)
         planned.add_parents()
         for name, table in reversed(self._plan.tables.items()):
             rows = planned.rows[name]
@@ -61,7 +64,9 @@ class Filler:
     def _with_real_parents(self, table: TablePlan) -> PartialRow:
         """The less a style changes, the more of its rows bring along those that they really refer to."""
         known = table.profile
-        if not (table.foreign_keys and known.size) or self._dice.chance(self._style.change):
+        if not (table.foreign_keys and known.size):
+            return {}
+        if not self._style.unjoined and self._dice.chance(self._style.change):
             return {}
         real = known.row(self._dice.below(known.size))
         return {

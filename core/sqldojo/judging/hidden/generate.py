@@ -25,6 +25,7 @@ from sqldojo.sql.probe.plan import Outline
 from sqldojo.sql.probe.ties import Ties
 from sqldojo.sql.probe.write import write_probe
 from sqldojo.sql.values import Row
+from sqldojo.sql.vocabulary import Vocabulary, tokens_of
 
 _EVALUATION_STEPS = 500_000
 _EARLY_DATABASES = 5
@@ -90,13 +91,14 @@ class Generator:
                 if not plan.tables:
                     return Suite(tables, [])
                 size = first_round(len(self.analysis.tokens), trials.builder.large_sizes)
-                databases, strength = search(trials, visible, self.mutants(plan, for_search=True), size)
+                mutants, columns = self.mutants(plan, for_search=True), _telling_columns(plan)
+                databases, strength = search(trials, visible, mutants, size, partial(self._says_more, columns))
             except QueryFailed as error:
                 raise GradingError(
                     f"The tables of {self.source.database} cannot be copied: {error}"
                 ) from None
             decides = is_decisive([database.expected for database in databases], visible)
-            suite = Suite(tables, databases, decides, strength, leeway, _telling_columns(plan))
+            suite = Suite(tables, databases, decides, strength, leeway, columns)
             if decides:
                 return suite
             first = first or suite
@@ -107,6 +109,9 @@ class Generator:
         trials = self.trials(tables, Leeway.WEAK_RULES)
         made = (trials.make(SERIES, [number], max_work=MAX_WORK) for number in range(_EARLY_DATABASES))
         return any(is_decisive([one.expected], visible) for found in made for one in found)
+
+    def _says_more(self, columns: frozenset[str], mutant: Mutant) -> bool:
+        return Vocabulary.of(tokens_of(mutant.sql)).goes_beyond(self.analysis.vocabulary, columns)
 
     def _evaluate(self, sql: str) -> list[Row]:
         try:

@@ -76,6 +76,15 @@ class Planter:
             miss=not exact and self._dice.chance(self._style.misses),
         )
 
+    def plant_unjoined(self) -> None:
+        """Not in a table that only refers to others, since its keys would join it after all."""
+        keys = self._values.plan.keys
+        parents = {key.parent for own in keys.values() for key in own}
+        for source in self._slots.present(self._dice, exact=True):
+            name = source.table.name if source.table else ""
+            if source.scope.sources[1:] and (name in parents or not keys[name]):
+                self._plant([source], {}, [])
+
     def plant_many(
         self, size: Size, count: int, *, exact: bool = False, like: Sequence[Values] = ()
     ) -> list[Values]:

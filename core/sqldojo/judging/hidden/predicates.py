@@ -1,6 +1,6 @@
 """Finds values that pass, fail and border on each of a query's conditions."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -11,6 +11,7 @@ from sqldojo.judging.hidden.boundaries import boundaries
 from sqldojo.judging.hidden.domain import Domain, identity
 from sqldojo.judging.hidden.plan import Plan
 from sqldojo.judging.invariants.order import Ordered
+from sqldojo.judging.profile.columns import GOOD_EVIDENCE
 from sqldojo.sql.conditions import Condition, Conditions, Junction, Link, Test, placeholder
 from sqldojo.sql.dialect import current_dialect
 from sqldojo.sql.scopes import Output
@@ -18,6 +19,8 @@ from sqldojo.sql.values import Row
 
 Evaluate = Callable[[str], list[Row]]
 """Runs a query that reads no table. One that fails gives no rows."""
+Outcome = tuple[Row, object, object]
+"""Values for a test's columns, whether they pass, and whether they are on its boundary."""
 
 # For a test on one, two and three columns: how many values of each are combined.
 _VALUES_TRIED = (400, 36, 11)
@@ -67,6 +70,7 @@ class PredicateValues:
         self.plan = plan
         self._run = evaluate
         self._known = None if reference is None else set(map(_signature, reference.tests))
+        self._reference_tests = reference.tests if reference else []
         self._outsiders: dict[Domain, list[Any]] = {}
         """Values that the column does not admit, unless nothing else passes the reference's test."""
         self._tests = [test for test in conditions.tests if all(map(plan.is_settable, test.columns))][
@@ -170,7 +174,9 @@ class PredicateValues:
         together: dict[object, list[Test]] = {}
         for condition in conditions:
             if isinstance(condition, Junction):
-                if parts := self._requirements(condition.parts, merge=condition.needs_all):
+                if tests := self._list_of_codes(condition):
+                    requirements.append(self._filter(tests, " OR "))
+                elif parts := self._requirements(condition.parts, merge=condition.needs_all):
                     requirements.append(Choice(condition.needs_all, parts))
             elif isinstance(condition, Link):
                 requirements += [condition] if self._can_meet(condition) else []
@@ -178,6 +184,14 @@ class PredicateValues:
                 key = tuple(condition.columns) if merge and not condition.optional else condition
                 together.setdefault(key, []).append(condition)
         return requirements + [self._filter(tests) for tests in together.values()]
+
+    def _list_of_codes(self, junction: Junction) -> list[Test]:
+        """The parts of an OR that only picks among one column's codes, as IN does."""
+        tests = [test for test in self._tests if test in junction.parts and not test.edges]
+        if junction.needs_all or len(tests) < len(junction.parts):
+            return []
+        (column, *others) = {column for test in tests for column in test.columns}
+        return tests if not others and self.plan.domain(column).is_closed else []
 
     def _can_meet(self, link: Link) -> bool:
         if not (self.plan.is_settable(link.left) and self.plan.is_settable(link.right)):
@@ -190,14 +204,18 @@ class PredicateValues:
             self.shared_values[link.left] = self.shared_values[link.right] = shared
         return bool(shared) or (link.is_join and type(left.form) is type(right.form))
 
-    def _filter(self, tests: list[Test]) -> Filter:
+    def _filter(self, tests: list[Test], connector: str = " AND ") -> Filter:
         columns = tests[0].columns
         whole = Test(
-            columns, " AND ".join(test.sql for test in tests), [e for test in tests for e in test.edges]
+            columns, connector.join(test.sql for test in tests), [e for test in tests for e in test.edges]
         )
         domains = [self.plan.domain(column) for column in columns]
         outcomes = self._evaluate(whole, [self._values(column) for column in columns])
-        if not any(passes for _, passes, _ in outcomes) and any(map(self._outsiders.get, domains)):
+        filters_nothing = not tests[0].optional and all(passes != 0 for _, passes, _ in outcomes)
+        needs_more = not any(passes for _, passes, _ in outcomes) or (
+            filters_nothing and any(map(self._has_unproven_codes, columns))
+        )
+        if needs_more and any(map(self._outsiders.get, domains)):
             wider = [
                 self._outsiders.get(domain, []) + self._values(column)
                 for column, domain in zip(columns, domains, strict=True)
@@ -211,7 +229,7 @@ class PredicateValues:
                         if values[place] in self._outsiders.get(domain, ())
                     ][:20]
                 )
-                # No code is in the range asked for, so these few values were a measure after all.
+                # No code is in the range asked for, or all are, so these few values were a measure after all.
                 domain.is_closed = domain.is_closed and not (whole.edges and isinstance(domain.form, Scale))
             outcomes = [
                 outcome for outcome in outcomes if outcome[1] or all(map(_may_hold, domains, outcome[0]))
@@ -237,16 +255,37 @@ class PredicateValues:
                 2 * bool(is_on_edge)
                 + (values[0] in featured or (None in values and not on_edge) or on_edge.issuperset(values))
             )
+        for passes, few in self._set_apart(columns[0], outcomes) if found.is_new and not columns[1:] else ():
+            side = found.passing if passes else found.failing
+            side.near += few * (1 + len(side.near) // len(few))
         return found
+
+    def _set_apart(self, column: Output, outcomes: list[Outcome]) -> Iterator[tuple[bool, list[Row]]]:
+        """The few values that a candidate's test treats otherwise than many which the reference's treat alike."""
+        place, values = (column.table_name, column.name), [value for (value,), _, _ in outcomes]
+        known = [
+            {row: passes for row, passes, _ in self._evaluate(Test([column], test.sql), [values])}
+            for test in self._reference_tests[:_MAX_TESTS]
+            if _signature(test)[1:] == (place,)
+        ]
+        sides: dict[Row, tuple[list[Row], list[Row]]] = {}
+        for row, passes, _ in outcomes:
+            sides.setdefault(tuple(other.get(row) for other in known), ([], []))[bool(passes)].append(row)
+        for failing, passing in sides.values():
+            if failing and passing:
+                yield (True, passing) if len(passing) < len(failing) else (False, failing)
+
+    def _has_unproven_codes(self, column: Output) -> bool:
+        known = self.plan.profile.column(column.table_name, column.name)
+        is_given = known.declared_codes or known.is_flag
+        return self.plan.domain(column).is_closed and not is_given and known.filled < GOOD_EVIDENCE
 
     def _values(self, column: Output) -> list[Any]:
         domain, table = self.plan.domain(column), self.plan.tables[column.table_name]
         real = domain.real[:: len(domain.real) // _MAX_REAL_VALUES + 1]
         return [None] * (column.name in table.nullable) + list(dict.fromkeys(domain.featured + real))
 
-    def _in_order(
-        self, columns: list[Output], outcomes: list[tuple[Row, object, object]]
-    ) -> list[tuple[Row, object, object]]:
+    def _in_order(self, columns: list[Output], outcomes: list[Outcome]) -> list[Outcome]:
         """Less those that break a mined order, unless the reference asks for nothing else."""
         places = {(column.table_name, column.name): place for place, column in enumerate(columns)}
         for rule in [rule for rule in self.plan.rules if isinstance(rule, Ordered)] if columns[1:] else ():
@@ -263,8 +302,8 @@ class PredicateValues:
                     outcomes = kept
         return outcomes
 
-    def _evaluate(self, test: Test, options: list[list[Any]]) -> list[tuple[Row, object, object]]:
-        """Each combination of values, whether it passes, and whether it is on the boundary."""
+    def _evaluate(self, test: Test, options: list[list[Any]]) -> list[Outcome]:
+        """For each combination of values."""
         dialect, most = (
             current_dialect.get(),
             _VALUES_TRIED[max(1, sum(len(values) > 1 for values in options)) - 1],

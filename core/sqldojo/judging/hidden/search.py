@@ -1,10 +1,12 @@
 """Chooses a reference's hidden databases.
 
 A first round is kept whole, for its variety: real mistakes resemble mutants without being them. Further
-rounds are built only while some mutant is still alive, and give only the databases that catch one.
+rounds are built only while some mutant is still alive, and give only the databases that catch one. They
+leave aside the mutants for which, as candidates, databases would be made anyway.
 """
 
 from collections import Counter
+from collections.abc import Callable
 
 from sqldojo.judging.compare.expected import Expected
 from sqldojo.judging.hidden.suite import HiddenDatabase, is_decisive
@@ -27,7 +29,11 @@ def first_round(tokens: int, large_sizes: int) -> int:
 
 
 def search(
-    trials: Trials, visible: Expected, mutants: list[Mutant], size: int
+    trials: Trials,
+    visible: Expected,
+    mutants: list[Mutant],
+    size: int,
+    is_aimed_at: Callable[[Mutant], bool] = lambda _: False,
 ) -> tuple[list[HiddenDatabase], float | None]:
     """The databases, those that catch most first, and the share of the mutants that they catch."""
     kept: list[HiddenDatabase] = []
@@ -65,7 +71,8 @@ def search(
                 or _decides(database, kept, visible)
             ):
                 kept.append(database)
-        count = _next_round(kept, visible, alive, attempts, size, max(catches, default=0))
+        hunted = [mutant for mutant in alive if not is_aimed_at(mutant)]
+        count = _next_round(kept, visible, hunted, attempts, size, max(catches, default=0))
     kept += [database for database in by_chance if _decides(database, kept, visible)][:size]
     kept.sort(key=lambda database: -catches[database.number])
     missed = sum(mutant.kind != SHORTCUT for mutant in alive)

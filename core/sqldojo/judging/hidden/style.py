@@ -25,6 +25,8 @@ class Style:
     """How many of the matches fail one condition."""
     mirrored: bool = False
     """If the query groups, it has nothing but groups that tie."""
+    unjoined: bool = False
+    """Joined tables each have a row that passes their filters, and that finds no match."""
     depth: int = 0
     """Of one chain in each hierarchy."""
     untied: Collection[tuple[str, str]] = ()
@@ -35,7 +37,7 @@ _STYLES = (
     Style(matches=6, rows=4, width=3, change=0.9, nulls=0.15, reuse=0.5),
     Style(matches=4, rows=3, width=2, change=1, nulls=0, reuse=0.3, twins=0.5),
     Style(matches=7, rows=5, width=8, change=0.5, nulls=0.1, reuse=0.4),
-    Style(matches=0, rows=2, width=2, change=0.5, nulls=0.2, reuse=0.3),
+    Style(matches=0, rows=1, width=2, change=0.5, nulls=0.2, reuse=0.3, unjoined=True),
     Style(matches=8, rows=2, width=4, change=1, nulls=0, reuse=0.7, twins=0.2, misses=0.25),
     Style(matches=3, rows=3, width=1, change=0.6, nulls=0.3, reuse=0.1, twins=0.6),
     Style(matches=1, rows=2, width=5, change=0.8, nulls=0.4, reuse=0.3, mirrored=True),

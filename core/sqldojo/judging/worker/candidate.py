@@ -71,7 +71,7 @@ class Candidate:
             return False
         if self.first_failure(pairing, self.scratch, self.suite.databases):
             return True
-        if not self._says_more(Vocabulary.of(self._tokens)):
+        if not self._says_more():
             return False
         name = f"{self.key.name}{pairing.order}{self._tokens}"
         verdict = self._cache.remembered(
@@ -141,17 +141,11 @@ class Candidate:
         root = analysis.resolved and analysis.resolved.scope_of(analysis.resolved.tree)
         return variants, analysis.resolved is None or bool(root and inherits_order(root))
 
-    def _says_more(self, own: Vocabulary) -> bool:
-        """Whether it has constants, operations, columns or tables that the suite was not made for."""
-        known = self.key.vocabulary
-        return bool(
-            own.constants - known.constants - known.words
-            or (own.calls - known.calls) & self.source.engine.dialect.functions
-            or "extract" in own.calls - known.calls
-            or (own.words - known.words) & self.suite.columns
-            or own.operators - known.operators
-            or self.statement.tables - self.key.reference.statement.tables
-        )
+    def _says_more(self) -> bool:
+        """Whether it has anything that the suite was not made for."""
+        return not self.statement.tables <= self.key.reference.statement.tables or Vocabulary.of(
+            self._tokens
+        ).goes_beyond(self.key.vocabulary, self.suite.columns)
 
     @cached_property
     def _analysis(self) -> "Analysis":
@@ -183,7 +177,8 @@ class Candidate:
         trials = self.aimed_trials
         length = len(self._cache.analysis(self.source, self.key.reference.statement).tokens)
         total = first_round(max(length, len(self._analysis.tokens)), trials.builder.large_sizes)
-        total, start = total * total // 7, 0
+        # The suite's own search left it to this one to go on where mutants survived.
+        total, start = total * total // (7 if self.suite.strength in (1, None) else 3), 0
         while start < total and trials.work < _MAX_AIMED_WORK:
             numbers = range(start, start := min(total, max(2 * start, 10)))
             with self._analysing():

@@ -5,6 +5,7 @@ import re
 from sqlglot import exp
 
 from sqldojo.sql.mutations.ordering import order_and_limit
+from sqldojo.sql.mutations.proofs import is_read_as_set
 from sqldojo.sql.mutations.site import Mutation, Mutations
 from sqldojo.sql.syntax import raw, text
 
@@ -22,7 +23,8 @@ _MARKED_OPERATOR = re.compile(rf"(?:{'|'.join(_CONFUSED_WITH)}) {_MARK}")
 def set_operations(compound: exp.SetOperation) -> Mutations:
     operator = compound.key.upper() + ("" if compound.args.get("distinct") else " ALL")
     for other in _CONFUSED_WITH.get(operator, ()):
-        yield _with_operator(compound, operator, other)
+        if not (operator[:5] == other[:5] and is_read_as_set(compound)):
+            yield _with_operator(compound, operator, other)
     if operator == "EXCEPT":
         sides = [(compound, "this", compound.right), (compound, "expression", compound.left)]
         yield Mutation("wrong_set_operation", compound, list(sides), operator)

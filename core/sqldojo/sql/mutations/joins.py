@@ -25,7 +25,7 @@ def join_types(site: Site) -> Mutations:
                     yield Mutation("outer_join_undone", term, moved, "WHERE")
         elif join.is_semi_or_anti_join:
             yield Mutation("wrong_join", join, [(join, "kind", None)])
-        elif join.kind != "CROSS":
+        elif join.kind != "CROSS" and not site.proofs.ignores_unmatched(join):
             yield Mutation("outer_for_inner", join, [(join, "side", "LEFT"), (join, "kind", None)])
 
 

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from sqldojo.sql.mutations.site import Mutation, Mutations, Site, swap, without
-from sqldojo.sql.syntax import Node, function_name, raw, text, whole_number
+from sqldojo.sql.syntax import COMPARISONS, Node, function_name, raw, text, whole_number
 
 _CONFUSED_WITH = {
     "rank": ("dense_rank", "row_number"),
@@ -46,6 +46,9 @@ def order_and_limit(query: Node, site: Site | None = None) -> Mutations:
             yield Mutation(
                 "wrong_sort_key", order, [(order, "expressions", [terms[1], terms[0], *terms[2:]])]
             )
+    if isinstance(query.parent, exp.Subquery) and isinstance(query.parent.parent, COMPARISONS):
+        # Of further rows SQLite takes no notice, and the other engines refuse them.
+        limit = None
     if limit:
         yield Mutation("wrong_limit", limit, [(query, "limit", None), (query, "offset", None)])
     for bound in filter(None, (limit, query.args.get("offset"))):

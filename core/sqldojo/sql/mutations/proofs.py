@@ -10,11 +10,12 @@ from sqlglot import exp
 from sqldojo.sql.probe.chance import definitions, term_expression
 from sqldojo.sql.schema import ForeignKey, Table
 from sqldojo.sql.scopes import Output, ResolvedQuery, Scope, Source
-from sqldojo.sql.syntax import COMPARISONS, Node, conjuncts, first_argument, function_name
+from sqldojo.sql.syntax import COMPARISONS, Node, conjuncts, first_argument, function_name, whole_number
 from sqldojo.sql.uniqueness import Uniqueness, is_outer
 
 _RANKS = frozenset({"row_number", "rank", "dense_rank", "ntile"})
 _KEEP_DECIMALS = frozenset({"sum", "total", "min", "max", "lag", "lead", "coalesce", "ifnull", "abs"})
+_SKIP_NULLS = frozenset({"count", "sum", "total", "avg", "min", "max"})
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
     "<>": operator.ne,
@@ -47,6 +48,21 @@ class Facts(Protocol):
     def foreign_keys(self, table: Table) -> Sequence[ForeignKey]: ...
 
 
+def is_read_as_set(query: Node) -> bool:
+    holder = query.parent
+    return not query.args.get("limit") and (
+        isinstance(holder, exp.Exists)
+        or (isinstance(holder, exp.Subquery) and holder.arg_key == "query")
+        or (isinstance(holder, exp.SetOperation) and bool(holder.args.get("distinct")))
+    )
+
+
+def _needs_two_rows(term: Node) -> bool:
+    if not isinstance(term, exp.GT | exp.GTE | exp.EQ) or function_name(term.left) != "count":
+        return False
+    return (whole_number(term.right) or 0) + isinstance(term, exp.GT) >= 2
+
+
 class Proofs:
     def __init__(self, resolved: ResolvedQuery, scope: Scope, facts: Facts) -> None:
         self._resolved, self._scope, self._facts = resolved, scope, facts
@@ -54,17 +70,22 @@ class Proofs:
 
     def duplicates_are_moot(self) -> bool:
         """The SELECT gives none, or whatever reads it drops them."""
-        holder = self._scope.select.parent
-        is_set = isinstance(holder, exp.Exists) or (
-            isinstance(holder, exp.Subquery) and holder.arg_key == "query"
+        return is_read_as_set(self._scope.select) or self.unique.fixes_result(
+            self._scope, self._shown(), after_distinct=False
         )
-        is_set = is_set or (isinstance(holder, exp.SetOperation) and bool(holder.args.get("distinct")))
-        if is_set and not self._scope.select.args.get("limit"):
-            return True
-        shown = [output.expression.unalias() for output in self._scope.outputs if output.expression]
-        return self.unique.fixes_result(self._scope, shown, after_distinct=False)
 
-    def differs_in_group(self, node: Node) -> bool:
+    def _shown(self) -> list[Node]:
+        return [output.expression.unalias() for output in self._scope.outputs if output.expression]
+
+    def needs_one_row_for(self, source: Source) -> bool:
+        """Whether keeping one row for each of this FROM item's, in place of any DISTINCT, changes nothing."""
+        scope = self._scope
+        fixed = self.unique.fixed_sources(scope, [], [source])
+        if is_read_as_set(scope.select):
+            return all((target := self._resolved.target(n)) and target.source in fixed for n in self._shown())
+        return len(fixed) == len(scope.sources) and not scope.select.args.get("distinct")
+
+    def differs_in_group(self, node: Node | Output) -> bool:
         return self.unique.fixes_rows(self._scope, [*self.unique.group_terms(self._scope), node])
 
     def group_alike(self, first: Sequence[Node], second: Sequence[Node]) -> bool:
@@ -145,6 +166,27 @@ class Proofs:
             left, right = map(self._resolved.target, (term.left, term.right))
             pairs.append((right, left) if left and left.source is source else (left, right))
         return join.side in ("", "LEFT") and self._follows_key(pairs, source)
+
+    def ignores_unmatched(self, join: exp.Join) -> bool:
+        """Whether the rows that an outer join would add there leave no trace in the aggregates."""
+        scope = self._scope
+        if len(scope.sources) != 2 or not scope.is_grouped:
+            return False
+
+        def is_joined(node: Node) -> bool:
+            target = self._resolved.target(node)
+            return bool(target and target.source and target.source.node is join.this)
+
+        terms, having = self.unique.group_terms(scope), scope.select.args.get("having")
+        if not terms:
+            return all(
+                function_name(node) in _SKIP_NULLS and is_joined(first_argument(node)) for node in self._shown()
+            )
+        return (
+            any(map(_needs_two_rows, conjuncts(having and having.this)))
+            and not any(is_joined(column) for term in terms for column in term.find_all(exp.Column))
+            and scope.sources[0] in self.unique.fixed_sources(scope, terms)
+        )
 
     def _follows_key(self, pairs: list[tuple[Output | None, Output | None]], parent: Source) -> bool:
         names, child = set(), None
