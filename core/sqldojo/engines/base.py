@@ -214,6 +214,10 @@ class Connection(ABC):
         """
         return []
 
+    def run_on_first_rows(self, statement: Checked) -> list[Row]:
+        """As if each table that it reads had only one. This spares hidden databases after a `program`."""
+        raise QueryFailed("This engine cannot narrow its tables.")
+
     def cost(self, sql: str, max_characters: int) -> int:
         """Guard and run a query, and count its work in a unit that is the same on every run and machine."""
         raise GradingError("This engine cannot measure the cost of a query.")

@@ -20,7 +20,7 @@ from sqldojo.engines.sqlite.probe_functions import add_probe_functions
 from sqldojo.engines.sqlite.sample import sample_rows
 from sqldojo.engines.sqlite.scratch import SqliteScratch, WritableScratch, content_table
 from sqldojo.sandbox.meter import Meter
-from sqldojo.sql.lexing import single_select, skip_blank
+from sqldojo.sql.lexing import quote_name, single_select, skip_blank
 from sqldojo.sql.schema import Schema, Table
 from sqldojo.sql.scripts import without_comments
 from sqldojo.sql.values import Row
@@ -118,6 +118,11 @@ class SqliteConnection(Connection):
         if _NOT_LISTED_EXACTLY.search(statement) and _NOT_LISTED_EXACTLY.search(without_comments(statement)):
             return []
         return self._engine.rerun(f"EXPLAIN {statement}", _EXPLAIN_COLUMNS, reuse=False)
+
+    def run_on_first_rows(self, statement: Checked) -> list[Row]:
+        names = map(quote_name, statement.tables)
+        tables = ", ".join([f"{name} AS (SELECT * FROM main.{name} LIMIT 1)" for name in names])
+        return self.run(statement.rewritten(f"WITH {tables} SELECT * FROM ({statement.sql}\n)"))
 
     def cost(self, sql: str, max_characters: int) -> int:
         # The progress handler counts only in thousands. A virtual table runs statements of its own.

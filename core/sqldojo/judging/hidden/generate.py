@@ -12,7 +12,7 @@ from sqldojo.judging.hidden.build import Builder
 from sqldojo.judging.hidden.facts import PlanFacts
 from sqldojo.judging.hidden.load import Loader
 from sqldojo.judging.hidden.plan import Leeway, Plan
-from sqldojo.judging.hidden.search import MAX_WORK, SERIES, first_round, search
+from sqldojo.judging.hidden.search import first_round, search
 from sqldojo.judging.hidden.suite import Suite, is_decisive
 from sqldojo.judging.hidden.trials import Trials
 from sqldojo.judging.worker.source import Source
@@ -28,7 +28,6 @@ from sqldojo.sql.values import Row
 from sqldojo.sql.vocabulary import Vocabulary, tokens_of
 
 _EVALUATION_STEPS = 500_000
-_EARLY_DATABASES = 5
 # These fail anywhere, need other tables, or are caught wherever a sort key that is turned round is.
 NO_HELP = frozenset({"misspelt_name", "join_fan_out", "missing_order"})
 
@@ -103,12 +102,6 @@ class Generator:
                 return suite
             first = first or suite
         return first or suite
-
-    def decides_early(self, tables: tuple[str, ...], visible: Expected) -> bool:
-        """Whether the first few databases of the suite already make it decisive."""
-        trials = self.trials(tables, Leeway.WEAK_RULES)
-        made = (trials.make(SERIES, [number], max_work=MAX_WORK) for number in range(_EARLY_DATABASES))
-        return any(is_decisive([one.expected], visible) for found in made for one in found)
 
     def _says_more(self, columns: frozenset[str], mutant: Mutant) -> bool:
         return Vocabulary.of(tokens_of(mutant.sql)).goes_beyond(self.analysis.vocabulary, columns)

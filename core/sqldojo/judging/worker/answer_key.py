@@ -3,29 +3,34 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from sqldojo.engines.base import Checked
+from sqldojo.engines.base import Checked, Result
 from sqldojo.engines.database import Database
-from sqldojo.judging.compare.derive import Reference
+from sqldojo.judging.compare.derive import Leniency, Reference
 from sqldojo.judging.compare.expected import Expected
 from sqldojo.sandbox.limits import Cost
+from sqldojo.sql.probe.plan import Outline
 from sqldojo.sql.values import Row
 from sqldojo.sql.vocabulary import Vocabulary, tokens_of
 
 
 class AnswerKey:
+    """Until it `is_probed`, it knows nothing of the reference's ties, nor of what it leaves to chance."""
+
     def __init__(
         self,
         name: str,
-        reference: Reference,
-        visible: Expected,
+        result: Result,
         cost: Cost,
+        leniency: Leniency,
         relax: Collection[str],
         invariants: list[Checked],
     ) -> None:
         self.name = name
         """Holds all that decides its hidden databases."""
-        self.reference = reference
-        self.visible = visible
+        self.rows = result.rows
+        self.reference = Reference(result.statement, Outline.of(result.statement.sql), leniency)
+        self.visible = Expected.in_any_order(self.reference.as_graded(result.rows))
+        self.is_probed = False
         self.cost = cost
         self.relax = relax
         self.invariants = invariants
@@ -43,11 +48,6 @@ class AnswerKey:
         for _ in self.invariants:
             tables = tables.union(*(other.tables for other in self.invariants if other.tables & tables))
         return tuple(sorted(tables))
-
-    def is_same(self, statement: Checked, program: list[Row]) -> bool:
-        """Whether a query that compiles to this gives the reference's rows, on any data that it reads."""
-        tables = self.reference.statement.tables
-        return bool(program and tables) and program == self.program and statement.tables == tables
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

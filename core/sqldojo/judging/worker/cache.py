@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from sqldojo.engines.base import Checked, Engine
+from sqldojo.engines.base import Checked, Engine, Result
 from sqldojo.engines.database import Database
 from sqldojo.errors import GradingError
 from sqldojo.judging.codec import decoder, encode
@@ -44,7 +44,8 @@ _NO_VERDICT = (
     "so an empty or constant answer would pass. Check that its conditions can be met, or add a hidden "
     "database."
 )
-_decode_key = decoder(tuple[Reference, Expected, limits.Cost, bool])
+_decode_run = decoder(tuple[Result, limits.Cost])
+_decode_probed = decoder(tuple[Reference, Expected, bool])
 _decode_suite = decoder(Suite)
 
 
@@ -125,7 +126,14 @@ class WorkerCache:
         return [self.open(database).connection.fingerprint for database in databases]
 
     def prepared(self, problem: Problem) -> Prepared:
-        """Runs the references on the task's own databases, but makes no hidden one."""
+        """Runs the references and their probes on the task's own databases, but makes no hidden one."""
+        prepared = self.unprobed(problem)
+        for key in prepared.keys:
+            self.probe(self.open(problem.database), key)
+        return prepared
+
+    def unprobed(self, problem: Problem) -> Prepared:
+        """As `prepared`, for what needs no parser: a candidate that fails, or compiles as a reference does."""
         prepared, fingerprints = self._problems.get(problem), self.fingerprints(problem)
         if prepared is not None and prepared.fingerprints == fingerprints:
             return prepared
@@ -136,7 +144,7 @@ class WorkerCache:
         try:
             keys = [self._answer_key(problem, sources[0], sql) for sql in problem.references]
             costs = [key.cost for key in keys] + [
-                self._add_author(key, other) for key in keys for other in sources[1:]
+                self._add_author(sources[0], key, other) for key in keys for other in sources[1:]
             ]
         except TooSlowForLane:
             self._too_slow.put(problem, times + 1)
@@ -156,35 +164,42 @@ class WorkerCache:
         return self._problems.put(problem, prepared, weight)
 
     def _answer_key(self, problem: Problem, source: Source, sql: str) -> AnswerKey:
-        name, leniency = key_name(problem, source, sql), leniency_of(problem)
-        invariants = list(map(source.invariant, problem.invariants))
+        name, invariants = key_name(problem, source, sql), list(map(source.invariant, problem.invariants))
         if data := self.disk.load(name):
             if self.meter.quick and len(data) > limits.QUICK.result_bytes:
                 raise TooSlowForLane
-            reference, visible, cost, is_plain = _decode_key(data)
-            if is_plain:
-                visible = replace(visible, ties=Expected.in_any_order(visible.rows).ties)
+            result, cost = _decode_run(data)
         else:
-            from sqldojo.judging.hidden.generate import probed_reference
-
-            (statement, rows), cost = source.run_reference(sql)
-            analysis = self.analysis(source, statement)
-            with source.generating():
-                reference = probed_reference(analysis, leniency)
-            visible = source.expect(reference, rows)
-            # An unordered result would be stored, and later held, twice.
-            is_plain = visible.ties == Expected.in_any_order(visible.rows).ties
-            self.save(
-                name, encode((reference, replace(visible, ties=[]) if is_plain else visible, cost, is_plain))
-            )
-        key = AnswerKey(name, reference, visible, cost, problem.relax, invariants)
+            result, cost = source.run_reference(sql)
+            self.save(name, encode((result, cost)))
+        key = AnswerKey(name, result, cost, leniency_of(problem), problem.relax, invariants)
         with source.trusted(), suppress(QueryFailed):
             key.program = source.connection.program(sql, limits.MAX_REFERENCE_CHARACTERS)
         return key
 
-    def _add_author(self, key: AnswerKey, source: Source) -> limits.Cost:
-        (_, rows), cost = source.run_reference(key.reference.statement.sql)
-        key.authors.append((source.database, source.expect(key.reference, rows)))
+    def probe(self, source: Source, key: AnswerKey) -> None:
+        if key.is_probed:
+            return
+        if data := self.disk.load(name := f"{key.name}probed"):
+            reference, visible, is_plain = _decode_probed(data)
+            visible = replace(visible, rows=key.visible.rows, ties=key.visible.ties if is_plain else visible.ties)
+        else:
+            from sqldojo.judging.hidden.generate import probed_reference
+
+            analysis = self.analysis(source, key.reference.statement)
+            with source.generating():
+                reference = probed_reference(analysis, key.reference.leniency)
+            visible = source.expect(reference, key.rows)
+            # An unordered result would be stored, and later held, twice.
+            is_plain = visible.ties == key.visible.ties
+            stored = replace(visible, rows=[], ties=[] if is_plain else visible.ties)
+            self.save(name, encode((reference, stored, is_plain)))
+        key.reference, key.visible, key.is_probed = reference, visible, True
+
+    def _add_author(self, source: Source, key: AnswerKey, author: Source) -> limits.Cost:
+        self.probe(source, key)
+        (_, rows), cost = author.run_reference(key.reference.statement.sql)
+        key.authors.append((author.database, author.expect(key.reference, rows)))
         return cost
 
     def analysis(self, source: Source, statement: Checked) -> "Analysis":
@@ -227,19 +242,14 @@ class WorkerCache:
         return suite
 
     def require_verdict(self, source: Source, key: AnswerKey) -> None:
-        """Raises as `suite` does. The first of its databases mostly settles that."""
-        if not (key.has_verdict or self.disk.load(name := f"{key.name}decides")):
-            if self.disk.load(f"{key.name}{key.tables}") or not self._decides_early(source, key):
-                self.suite(source, key)
-            else:
-                self.save(name, b"yes")
-        key.has_verdict = True
-
-    def _decides_early(self, source: Source, key: AnswerKey) -> bool:
-        generator = self.generator(source, key)
-        with source.generating(), suppress(QueryFailed):
-            return generator.decides_early(key.tables, key.visible)
-        return False
+        """Raises as `suite` does, but makes none for a reference that plainly gives rows, and others elsewhere."""
+        if not key.has_verdict and key.rows:
+            with source.trusted(), suppress(QueryFailed):
+                rows = source.connection.run_on_first_rows(key.reference.statement)
+                key.has_verdict = set(rows) != set(key.rows)
+        if not key.has_verdict:
+            self.probe(source, key)
+            self.suite(source, key)
 
 
 def leniency_of(problem: Problem) -> Leniency:

@@ -66,6 +66,11 @@ class Candidate:
     def _tokens(self) -> list[str]:
         return tokens_of(self.statement.sql)
 
+    def needs_only_its_program(self) -> bool:
+        """A program shows neither the columns' names, nor a sort that an index makes needless."""
+        order = Pairing(self.key.reference, self.statement).order
+        return order == tuple(range(len(order))) and not self.tie_breaks
+
     def is_wrong(self, pairing: Pairing) -> bool:
         if not self.suite.databases:
             return False

@@ -9,6 +9,7 @@ from sqldojo.judging.compare.pairing import Pairing
 from sqldojo.judging.hidden.suite import cost_of
 from sqldojo.judging.requests import Compare
 from sqldojo.judging.verdicts import Comparison, Degrees, Mismatch
+from sqldojo.judging.worker.answer_key import AnswerKey
 from sqldojo.judging.worker.cache import Prepared, WorkerCache
 from sqldojo.judging.worker.candidate import Candidate
 from sqldojo.judging.worker.source import Source
@@ -33,19 +34,25 @@ _WEAK = "Correct on the visible data. No hidden database could put this task to 
 
 
 def compare(cache: WorkerCache, request: Compare) -> Comparison:
-    source, prepared = cache.open(request.problem.database), cache.prepared(request.problem)
+    source, prepared = cache.open(request.problem.database), cache.unprobed(request.problem)
     preview_rows, degrees = request.preview_rows, request.degrees
     with source.meter.limit(prepared.budget, Alarm.CANDIDATE):
         try:
-            result, program = _run(source, prepared, request)
+            result, twin = _run(source, prepared, request.candidate)
         except QueryFailed as failure:
             return Comparison("error", str(failure), QueryResult(error=str(failure)), Degrees(0, 0, 0))
-        checks = [
-            Check(cache, Candidate(cache, source, key, result.statement, prepared.budget), result, program)
-            for key in prepared.keys
-        ]
+    statement = result.statement
+    shown = preview(statement.columns, result.rows, preview_rows) if preview_rows else None
+    candidates = [Candidate(cache, source, key, statement, prepared.budget) for key in prepared.keys]
+    proved = next((one for one in candidates if one.key is twin and one.needs_only_its_program()), None)
+    if proved and not request.strength and not (degrees and candidates[1:]):
+        cache.require_verdict(source, proved.key)
+        return Comparison(None, _REASONS[None], shown, Check(cache, proved, result).degrees() if degrees else None)
+    for key in prepared.keys:
+        cache.probe(source, key)
+    checks = [Check(cache, candidate, result) for candidate in candidates]
     for check in checks:
-        if check.finish() is None and not degrees:
+        if (check.candidate is proved or check.run() is None) and not degrees:
             break
     nearness = None
     if degrees:
@@ -53,12 +60,8 @@ def compare(cache: WorkerCache, request: Compare) -> Comparison:
     elif check.mismatch:
         check = min(checks, key=lambda check: check.mismatch != "hidden")
     mismatch, key = check.mismatch, check.candidate.key
-    shown = preview(result.statement.columns, result.rows, preview_rows) if preview_rows else None
     if mismatch not in (None, "hidden") and not degrees:
         return Comparison(mismatch, _REASONS[mismatch], shown)
-    if check.is_proved and not request.strength:
-        cache.require_verdict(source, key)
-        return Comparison(None, _REASONS[None], shown, nearness)
     suite, reason, is_weak = check.candidate.suite, _REASONS[mismatch], not key.tables
     if mismatch is None and is_weak:
         reason = _WEAK
@@ -69,19 +72,19 @@ def compare(cache: WorkerCache, request: Compare) -> Comparison:
     )
 
 
-def _run(source: Source, prepared: Prepared, request: Compare) -> tuple[Result, list[Row]]:
-    """Its result and its program. If that is a reference's, so are its rows."""
-    connection, sql = source.connection, request.candidate
+def _run(source: Source, prepared: Prepared, sql: str) -> tuple[Result, AnswerKey | None]:
+    """Its result, and any reference whose program it has. It then has that one's rows, on any data."""
+    connection = source.connection
     program = connection.program(sql, MAX_SQL_CHARACTERS)
-    for key in prepared.keys if program and not request.preview_rows else ():
-        if program == key.program and key.is_same(
-            statement := connection.check(sql, MAX_SQL_CHARACTERS), program
-        ):
-            return Result(statement, key.visible.rows), program
+    for key in prepared.keys if program else ():
+        if program == key.program:
+            statement = connection.check(sql, MAX_SQL_CHARACTERS)
+            if statement.tables and statement.tables == key.reference.statement.tables:
+                return Result(statement, key.rows), key
     # Candidates cost about what their reference does, so a slice of each would be wasted.
     if source.meter.quick and any(key.cost.steps > QUICK.steps for key in prepared.keys):
         raise TooSlowForLane
-    return connection.query(sql, MAX_SQL_CHARACTERS), program
+    return connection.query(sql, MAX_SQL_CHARACTERS), None
 
 
 def _rank(graded: "tuple[Degrees, Check]") -> tuple[bool, float]:
@@ -90,28 +93,37 @@ def _rank(graded: "tuple[Degrees, Check]") -> tuple[bool, float]:
 
 
 class Check:
-    """A candidate against one reference: at first on the visible database alone."""
+    """A candidate against one reference. Until it is run, it counts as right."""
 
-    def __init__(self, cache: WorkerCache, candidate: Candidate, result: Result, program: list[Row]) -> None:
+    def __init__(self, cache: WorkerCache, candidate: Candidate, result: Result) -> None:
         self.candidate = candidate
-        self.pairing: Pairing | None = None
-        """Set if the candidate fits the visible database."""
-        self.is_proved = False
-        """It is right on any data, and was run on no other."""
+        self.mismatch: Mismatch | None = None
         self._cache = cache
-        self._program = program
         self._reference = candidate.key.reference
         self._result = result
-        self.mismatch = self._visible_mismatch()
+        self._order: tuple[int, ...] | None = tuple(range(len(result.statement.names)))
 
-    def _visible_mismatch(self) -> Mismatch | None:
+    def run(self) -> Mismatch | None:
+        """On the visible database and, if it fits that, on the hidden ones."""
+        candidate, pairing = self.candidate, None
+        surplus = len(candidate.statement.names) - len(self._reference.statement.names)
+        if surplus < 0 or (surplus and not self._reference.leniency.extra_columns):
+            self.mismatch = "too_many_columns" if surplus > 0 else "too_few_columns"
+        else:
+            with candidate.source.meter.limit(candidate.budget, Alarm.CANDIDATE):
+                self.mismatch = self._visible_mismatch(pairing := Pairing(self._reference, candidate.statement))
+        if self.mismatch or not pairing:
+            self._order = None
+            return self.mismatch
+        outcomes = self._on_authors_databases()
+        fits = all(rows is not None and pairing.accepts(expected, rows) for expected, rows in outcomes)
+        self.mismatch = None if fits and not candidate.is_wrong(pairing) else "hidden"
+        self._order = pairing.order
+        return self.mismatch
+
+    def _visible_mismatch(self, pairing: Pairing) -> Mismatch | None:
         reference, (statement, rows), visible = self._reference, self._result, self.candidate.key.visible
-        surplus = len(statement.names) - len(reference.statement.names)
-        if surplus < 0 or (surplus and not reference.leniency.extra_columns):
-            return "too_many_columns" if surplus > 0 else "too_few_columns"
-        pairing = Pairing(reference, statement)
         if pairing.accepts(visible, rows):
-            self.pairing = pairing
             return None
         count = len(reference.as_graded(rows))
         if visible.unknowable or not visible.allows_count(count):
@@ -120,27 +132,6 @@ class Check:
             visible.unordered(), rows
         )
         return "order" if is_reordered else "values"
-
-    def finish(self) -> Mismatch | None:
-        """Goes on to the hidden databases, unless the verdict is in."""
-        if pairing := self.pairing:
-            if self._is_proved(pairing):
-                self.is_proved = True
-                return None
-            outcomes = self._on_authors_databases()
-            fits = all(rows is not None and pairing.accepts(expected, rows) for expected, rows in outcomes)
-            if not fits or self.candidate.is_wrong(pairing):
-                self.mismatch = "hidden"
-        return self.mismatch
-
-    def _is_proved(self, pairing: Pairing) -> bool:
-        """A program shows neither the columns' names, nor a sort that an index makes needless."""
-        candidate = self.candidate
-        return (
-            candidate.key.is_same(candidate.statement, self._program)
-            and pairing.order == tuple(range(len(pairing.order)))
-            and not candidate.tie_breaks
-        )
 
     def _on_authors_databases(self) -> Iterator[tuple[Expected, list[Row] | None]]:
         statement = self._result.statement
@@ -161,7 +152,7 @@ class Check:
             candidate.key.visible,
             reference.leniency.extra_columns,
         )
-        order = self.pairing.order if self.pairing else None
+        order = self._order
         names = names_nearness(wanted, statement.columns, order, allow_more=allow_more)
         if self.mismatch is None:
             return Degrees(names, 1, 1)

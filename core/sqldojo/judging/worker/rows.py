@@ -27,7 +27,7 @@ def query_rows(cache: WorkerCache, request: requests.Query) -> QueryResult:
     budget = limits.CANDIDATE.for_size(source.connection.size)
     found = _explore(source, request.sql, budget)
     if isinstance(found, OverLimit) and request.like:
-        found = _explore(source, request.sql, cache.prepared(request.like).budget)
+        found = _explore(source, request.sql, cache.unprobed(request.like).budget)
     if isinstance(found, QueryFailed):
         return QueryResult(error=str(found))
     return (
@@ -51,7 +51,7 @@ def reference_rows(cache: WorkerCache, problem: Problem) -> list[QueryResult]:
 
 
 def costs(cache: WorkerCache, problem: Problem, sql: str) -> QueryCost | None:
-    source, prepared = cache.open(problem.database), cache.prepared(problem)
+    source, prepared = cache.open(problem.database), cache.unprobed(problem)
     if prepared.steps is None:
         with source.trusted():
             prepared.steps = min(
