@@ -1,6 +1,7 @@
 """Reads a reference's filters and joins as conditions on the columns of base tables."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -56,6 +57,11 @@ class Link:
     right: Output
     is_join: bool
     """If not, the two only meet in a set operation."""
+
+    @cached_property
+    def is_of_one_column(self) -> bool:
+        """It joins a table to itself, by the same column."""
+        return (self.left.table_name, self.left.name) == (self.right.table_name, self.right.name)
 
 
 @dataclass(eq=False)

@@ -38,7 +38,7 @@ class Output:
     source: Source | None = None
     expression: Node | None = None
 
-    @property
+    @cached_property
     def table_name(self) -> str:
         return self.source.table.name if self.source and self.source.table else ""
 

@@ -47,7 +47,9 @@ class Uniqueness:
         """The same for the rows that it reads, before any grouping."""
         return len(self.fixed_sources(scope, nodes)) == len(scope.sources)
 
-    def fixed_sources(self, scope: Scope, nodes: Sequence[Node | Output], given: Iterable[Source] = ()) -> set[Source]:
+    def fixed_sources(
+        self, scope: Scope, nodes: Sequence[Node | Output], given: Iterable[Source] = ()
+    ) -> set[Source]:
         """The FROM items of which `nodes`, with one row of each `given` one, leave one row."""
         return self._closure(scope, nodes, given)[1]
 

@@ -14,8 +14,9 @@ from sqldojo.judging.hidden.fill import Filler
 from sqldojo.judging.hidden.load import Loader
 from sqldojo.judging.hidden.plan import Plan
 from sqldojo.judging.hidden.planned_rows import PlannedRows
-from sqldojo.judging.hidden.plant import Planter, Slots
+from sqldojo.judging.hidden.plant import Planter
 from sqldojo.judging.hidden.predicates import Evaluate, PredicateValues
+from sqldojo.judging.hidden.slots import Slots
 from sqldojo.judging.hidden.style import Style, style_of
 from sqldojo.sql.sizes import USUAL_GROUP, Size, result_of, sort_keys_in
 

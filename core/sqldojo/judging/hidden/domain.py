@@ -1,5 +1,6 @@
 """The values that a column may take in a hidden database."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from sqldojo.judging.dice import Dice
@@ -13,6 +14,10 @@ _TRIES = 4
 def identity(value: object) -> str:
     """Equal for values that some affinity or collation would take for the same."""
     return str(value).lower()
+
+
+def identities(values: Iterable[object]) -> list[str]:
+    return list(map(str.lower, map(str, values)))
 
 
 class Domain:
@@ -36,7 +41,8 @@ class Domain:
         self.featured += values[: _MAX_FEATURED - len(self.featured)]
 
     def pick(self, dice: Dice) -> Any:
-        return dice.pick(self.featured if self.featured and dice.chance(_FEATURED_SHARE) else self.real)
+        options = self.featured if self.featured and dice.roll() < _FEATURED_SHARE else self.real
+        return options[int(dice.roll() * len(options))]
 
     def palette(self, scene: Scene, width: int, *, related: bool) -> list[Any]:
         """The few values that the column draws from in one database."""
@@ -62,7 +68,9 @@ class Domain:
         elif not self.is_closed:
             model = value if isinstance(value, str) else self.real[-1]
             start = 1 + dice.below(2 * len(used))
-            fresh = (self.form.other(model, number) for number in range(start, start + len(used) + 1))
-            value = next((other for other in fresh if identity(other) not in used), value)
+            for number in range(start, start + len(used) + 1):
+                if identity(other := self.form.other(model, number)) not in used:
+                    value = other
+                    break
         used.add(identity(value))
         return value

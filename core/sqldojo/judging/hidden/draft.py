@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from sqldojo.engines.base import Contents
@@ -23,6 +24,14 @@ class TablePlan:
     read: list[str]
     """The columns that a query reads. Only these are varied."""
     unique_keys: list[tuple[str, ...]] = field(default_factory=list)
+
+    @cached_property
+    def referring(self) -> set[str]:
+        return {column for key in self.foreign_keys for column in key.columns}
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        return [key[0] for key in self.unique_keys if len(key) == 1]
 
 
 class Record:
@@ -69,11 +78,12 @@ class Draft:
         if wanted > row.wanted.get(column, REAL):
             row.wanted[column] = wanted
         self.changed.add((row.table, column))
-        for key in [key for key in self._indexes if key.parent == row.table and column in key.parent_columns]:
-            del self._indexes[key]
+        for key in list(self._indexes):
+            if key.parent == row.table and column in key.parent_columns:
+                del self._indexes[key]
 
-    def add(self, row: Record) -> None:
-        self.rows[row.table].append(row)
+    def add(self, table: str, rows: list[Record]) -> None:
+        self.rows[table] += rows
         self._indexes.clear()
 
     def drop(self, rows: Collection[Record]) -> None:
@@ -85,8 +95,8 @@ class Draft:
         """The rows that the key can refer to, by `key_text`."""
         index = self._indexes.get(key)
         if index is None:
-            columns = key.parent_columns
-            index = self._indexes[key] = {key_text(row.cells, columns): row for row in self.rows[key.parent]}
+            rows = self.rows[key.parent]
+            index = self._indexes[key] = dict(zip(key_texts(rows, key.parent_columns), rows, strict=True))
             index.pop("", None)
         return index
 
@@ -99,6 +109,13 @@ class Draft:
 
     def contents(self) -> Contents:
         return {table: [tuple(row.cells.values()) for row in rows] for table, rows in self.rows.items()}
+
+
+def key_texts(rows: list[Record], columns: tuple[str, ...]) -> list[str]:
+    if len(columns) > 1:
+        return [key_text(row.cells, columns) for row in rows]
+    name = columns[0]
+    return ["" if (value := row.cells.get(name)) is None else f"={value}" for row in rows]
 
 
 def key_text(cells: Cells, columns: tuple[str, ...]) -> str:

@@ -1,12 +1,13 @@
 """Turns planned rows into whole ones. Each starts as a real row, changed only where a test needs it."""
 
+from itertools import product
 from typing import Any
 
 from sqldojo.judging.forms.base import Scene
 from sqldojo.judging.forms.dates import Dates
 from sqldojo.judging.forms.documents import Documents
 from sqldojo.judging.forms.text import Text
-from sqldojo.judging.hidden.domain import Domain, identity
+from sqldojo.judging.hidden.domain import Domain, identities, identity
 from sqldojo.judging.hidden.draft import PLANTED, VARIED, Draft, Record, TablePlan
 from sqldojo.judging.hidden.plan import Plan
 from sqldojo.judging.hidden.planned_rows import PartialRow, PlannedRows
@@ -32,7 +33,7 @@ class Filler:
             planned.rows[name] = [row.cells for row in records]
             for row in records:
                 row.wanted = dict.fromkeys(row.cells, PLANTED)
-                self._draft.add(row)
+            self._draft.add(name, records)
             self._draft.changed.update((name, column) for column in self._plan.tables[name].profile.stored)
         for name, table in self._plan.tables.items() if style.unjoined else ():
             for partial in planned.rows[name]:
@@ -83,14 +84,15 @@ class Filler:
         for partial in partials:
             is_twin = rows and dice.chance(style.twins)
             row = Record(name, rows[-1].real if is_twin else self._real_row(table, partial))
-            row.cells.update(partial)
-            row.wanted = dict.fromkeys(partial, PLANTED)
-            self._draft.changed.update([(name, column) for column in partial])
-            self._draft.add(row)
+            if partial:
+                row.cells.update(partial)
+                row.wanted = dict.fromkeys(partial, PLANTED)
             rows.append(row)
-        referring = {column for key in table.foreign_keys for column in key.columns}
-        distinct = [key[0] for key in table.unique_keys if len(key) == 1]
-        distinct += [column for own, column in style.untied if own == name and column not in distinct]
+        self._draft.add(name, rows)
+        self._draft.changed.update(product([name], set[str]().union(*partials)))
+        referring, distinct = table.referring, table.distinct
+        if style.untied:
+            distinct = list(dict.fromkeys(distinct + [column for own, column in style.untied if own == name]))
         for column in table.read if table.profile.size else table.profile.stored:
             if column not in referring and (dice.chance(style.change) or not table.profile.size):
                 self._vary(table, column, rows, is_distinct=column in distinct)
@@ -99,7 +101,7 @@ class Filler:
             row = rows[len(column) % len(rows)]
             if column not in row.wanted:
                 self._draft.set(row, column, None)
-        for column in distinct:
+        for column in distinct if len(self._draft.rows[name]) > 1 else ():
             if column not in referring:
                 self._tell_apart(table, column)
         return rows
@@ -167,22 +169,22 @@ class Filler:
 
     def _tell_apart(self, table: TablePlan, column: str) -> None:
         rows = self._draft.rows[table.profile.name]
-        texts = [identity(row.cells[column]) for row in rows]
+        texts = identities([row.cells[column] for row in rows])
         used = set(texts)
         if len(used) == len(texts):
             return
-        seen = {text for row, text in zip(rows, texts, strict=True) if row.wanted.get(column) == PLANTED}
-        domain = table.domains[column]
+        domain, is_read, seen, free = table.domains[column], column in table.read, set(), []
         for row, text in zip(rows, texts, strict=True):
-            if row.wanted.get(column) != PLANTED and text in seen and row.cells[column] is not None:
-                self._draft.set(
-                    row,
-                    column,
-                    self._another(domain, row.cells[column], used)
-                    if column in table.read
-                    else domain.unused(self._dice, used),
-                )
-            seen.add(text)
+            if row.wanted.get(column) == PLANTED:
+                seen.add(text)
+            else:
+                free.append((row, text))
+        for row, text in free:
+            if text not in seen:
+                seen.add(text)
+            elif (value := row.cells[column]) is not None:
+                other = self._another(domain, value, used) if is_read else domain.unused(self._dice, used)
+                self._draft.set(row, column, other)
 
     def _another(self, domain: Domain, value: Any, used: set[str]) -> Any:
         """Dates stay near one another."""
@@ -204,22 +206,20 @@ class Filler:
         favourites = [dice.pick(parents) for _ in range(2 * style.width)] if parents else []
         pairs = list(zip(key.columns, key.parent_columns, strict=True))
         nullable = [name for name in key.columns if name in table.nullable]
-        taken = {draft.parent(row, key) for row in rows if key.columns[0] in row.wanted}
-        free = (
-            dice.shuffled([parent for parent in parents if parent not in taken])
-            if key.columns in table.unique_keys
-            else []
-        )
+        free = []
+        if key.columns in table.unique_keys:
+            taken = {draft.parent(row, key) for row in rows if key.columns[0] in row.wanted}
+            free = dice.shuffled([parent for parent in parents if parent not in taken])
         if is_own and is_checked(table.profile.table, key.columns[0]):
             # Such a check keeps a hierarchy free of cycles by asking for a lower id.
             rows = sorted(
                 rows, key=lambda row: (str(type(value := row.cells[key.parent_columns[0]])), value or 0)
             )
-        last = None
+        last, own_columns = None, set(key.columns)
         for place, row in enumerate(rows):
-            given = [(own, other) for own, other in pairs if own in row.wanted]
-            if len(given) == len(pairs):
+            if row.wanted.keys() >= own_columns:
                 continue
+            given = [(own, other) for own, other in pairs if own in row.wanted]
             options = [free.pop()] if free else favourites
             if is_own:
                 options = [last] if last and (style.depth or dice.chance(0.3)) else rows[:place]

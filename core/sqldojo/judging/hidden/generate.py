@@ -91,7 +91,9 @@ class Generator:
                     return Suite(tables, [])
                 size = first_round(len(self.analysis.tokens), trials.builder.large_sizes)
                 mutants, columns = self.mutants(plan, for_search=True), _telling_columns(plan)
-                databases, strength = search(trials, visible, mutants, size, partial(self._says_more, columns))
+                databases, strength = search(
+                    trials, visible, mutants, size, partial(self._says_more, columns)
+                )
             except QueryFailed as error:
                 raise GradingError(
                     f"The tables of {self.source.database} cannot be copied: {error}"
@@ -118,8 +120,7 @@ def _telling_columns(plan: Plan) -> frozenset[str]:
     """All but those that identify or refer to a row, which are varied whether or not they are read."""
     found = set()
     for table in plan.tables.values():
-        keys = {name for key in table.foreign_keys for name in key.columns}
         for name, column in table.profile.stored.items():
-            if name not in keys and not (column.is_id and (name,) in table.unique_keys):
+            if name not in table.referring and not (column.is_id and (name,) in table.unique_keys):
                 found.add(name.lower())
     return frozenset(found)

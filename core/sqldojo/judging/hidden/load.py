@@ -100,7 +100,7 @@ class Loader:
 def _restore(draft: Draft, row: Record) -> bool:
     """Gives the varied cells that are no keys their real values back. False if there are none."""
     table = draft.plans[row.table]
-    keys = {name for key in table.foreign_keys for name in key.columns}.union(*table.unique_keys)
+    keys = table.referring.union(*table.unique_keys)
     names = [
         n
         for n, value in row.real.items()

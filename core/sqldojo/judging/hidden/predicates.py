@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -54,6 +55,14 @@ class Choice:
     needs_all: bool
     parts: list["Requirement"]
 
+    @cached_property
+    def new_parts(self) -> list["Requirement"]:
+        return [
+            part
+            for part in self.parts
+            if (part.new_parts if isinstance(part, Choice) else isinstance(part, Filter) and part.is_new)
+        ]
+
 
 Requirement = Filter | Link | Choice
 
@@ -79,7 +88,7 @@ class PredicateValues:
         for test in self._tests:
             if self._known is None or self._is_new(test):
                 self._take_constants(test)
-        self.requirements = self._requirements(conditions.all, merge=True)
+        self.requirement = Choice(True, self._requirements(conditions.all, merge=True))
 
     def _is_new(self, test: Test) -> bool:
         return self._known is not None and _signature(test) not in self._known

@@ -1,13 +1,14 @@
 """How one hidden database is drawn. The first few styles are chosen to differ as much as they can."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sqldojo.judging.dice import Dice
 
 
-@dataclass
-class Style:
+class Style(Struct):
     matches: int
     """Sets of rows that pass the query's joins and filters, or just miss them."""
     rows: int

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sqldojo.judging.forms.dates import Dates
 from sqldojo.judging.hidden.domain import identity
-from sqldojo.judging.hidden.draft import PLANTED, REAL, Draft, Record, key_text
+from sqldojo.judging.hidden.draft import PLANTED, REAL, Draft, Record, key_texts
 from sqldojo.judging.invariants.base import MIN_ROWS, Invariant, Term, Violations, no_repair
 from sqldojo.judging.profile import names
 from sqldojo.judging.profile.columns import GOOD_EVIDENCE, ColumnProfile
@@ -47,7 +47,7 @@ class Unique(Invariant):
         rows, key = draft.rows[self.table], self.key
         if self.among:
             rows = [row for row in rows if row.cells[self.among.column.name] == self.among.value]
-        texts = [key_text(row.cells, key) for row in rows]
+        texts = key_texts(rows, key)
         if len(set(texts)) == len(texts):
             return
         first: dict[str, Record] = {}
@@ -96,8 +96,9 @@ class Refers(Invariant):
 
     def violations(self, draft: Draft) -> Violations:
         key, index = self.key, draft.index(self.key)
-        for row in draft.rows[self.table]:
-            if (text := key_text(row.cells, key.columns)) and text not in index:
+        rows = draft.rows[self.table]
+        for row, text in zip(rows, key_texts(rows, key.columns), strict=True):
+            if text and text not in index:
                 is_planted = any(row.wanted.get(name) == PLANTED for name in key.columns)
                 can_mend = index and not is_planted and key.parent != self.table
                 yield (

@@ -155,7 +155,7 @@ class ColumnProfile:
                 and min(self.counts.values()) >= 5
                 and self.filled >= GOOD_EVIDENCE
             )
-        if not isinstance(self.values[0], str) or isinstance(self.form, Dates | Documents):
+        if not isinstance(self.values[0], str) or isinstance(self.form, Dates | Documents | Intervals):
             return False
         if distinct <= MAX_CODES or 4 * distinct > self.filled:
             return distinct <= MAX_CODES

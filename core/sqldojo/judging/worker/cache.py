@@ -182,7 +182,9 @@ class WorkerCache:
             return
         if data := self.disk.load(name := f"{key.name}probed"):
             reference, visible, is_plain = _decode_probed(data)
-            visible = replace(visible, rows=key.visible.rows, ties=key.visible.ties if is_plain else visible.ties)
+            visible = replace(
+                visible, rows=key.visible.rows, ties=key.visible.ties if is_plain else visible.ties
+            )
         else:
             from sqldojo.judging.hidden.generate import probed_reference
 

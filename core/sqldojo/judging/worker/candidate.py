@@ -16,6 +16,7 @@ from sqldojo.judging.worker.source import Source
 from sqldojo.sandbox import limits
 from sqldojo.sandbox.query_errors import QueryFailed
 from sqldojo.sandbox.watchdog import Alarm
+from sqldojo.sql.lexing import SQL_COMMENT
 from sqldojo.sql.probe.plan import Outline
 from sqldojo.sql.vocabulary import Vocabulary, tokens_of
 
@@ -29,7 +30,7 @@ _MAY_TIE = re.compile(
     r"agg\b|\b(?:(?:over|order|limit|fetch|group_concat|json_group_\w+|list|distinct\s+on)\b"
     r"|(?:arg_?m\w+|m(?:in|ax)_by|first|last|any_value|arbitrary|mode)\s*\()"
 )
-_QUALIFIER = re.compile(r"\w+\.|\s+|\basc\b")
+_SPELLING = re.compile(rf"""('[^']*+')|{SQL_COMMENT}|\w++["`]?\.(?!\d)|[\s`]++|\basc\b""", re.DOTALL)
 _MAX_INNER_VARIANTS = 4
 _MAX_AIMED_WORK = 40_000_000
 _decode_tie_breaks: Callable[[bytes], tuple[list[Checked], bool]] = decoder(tuple[list[Checked], bool])
@@ -198,5 +199,9 @@ class Candidate:
 
 def _sorts_alike(candidate: Outline, reference: Outline) -> bool:
     """Keys that are written as the reference's leave the same ties."""
-    keys = [_QUALIFIER.sub("", outline.order.lower()) for outline in (candidate, reference)]
+    keys = [_plain_keys(outline.order) for outline in (candidate, reference)]
     return keys[0] == keys[1] and bool(keys[0]) and not re.search(r"(^|,)\d", keys[0])
+
+
+def _plain_keys(order: str) -> str:
+    return _SPELLING.sub(lambda found: found[1] or "", order.lower())

@@ -47,7 +47,9 @@ def compare(cache: WorkerCache, request: Compare) -> Comparison:
     proved = next((one for one in candidates if one.key is twin and one.needs_only_its_program()), None)
     if proved and not request.strength and not (degrees and candidates[1:]):
         cache.require_verdict(source, proved.key)
-        return Comparison(None, _REASONS[None], shown, Check(cache, proved, result).degrees() if degrees else None)
+        return Comparison(
+            None, _REASONS[None], shown, Check(cache, proved, result).degrees() if degrees else None
+        )
     for key in prepared.keys:
         cache.probe(source, key)
     checks = [Check(cache, candidate, result) for candidate in candidates]
@@ -111,7 +113,9 @@ class Check:
             self.mismatch = "too_many_columns" if surplus > 0 else "too_few_columns"
         else:
             with candidate.source.meter.limit(candidate.budget, Alarm.CANDIDATE):
-                self.mismatch = self._visible_mismatch(pairing := Pairing(self._reference, candidate.statement))
+                self.mismatch = self._visible_mismatch(
+                    pairing := Pairing(self._reference, candidate.statement)
+                )
         if self.mismatch or not pairing:
             self._order = None
             return self.mismatch

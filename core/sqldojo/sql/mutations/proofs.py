@@ -180,7 +180,8 @@ class Proofs:
         terms, having = self.unique.group_terms(scope), scope.select.args.get("having")
         if not terms:
             return all(
-                function_name(node) in _SKIP_NULLS and is_joined(first_argument(node)) for node in self._shown()
+                function_name(node) in _SKIP_NULLS and is_joined(first_argument(node))
+                for node in self._shown()
             )
         return (
             any(map(_needs_two_rows, conjuncts(having and having.this)))
