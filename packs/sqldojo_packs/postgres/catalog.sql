@@ -134,7 +134,7 @@ SELECT json_build_object(
   'definitions', ARRAY(SELECT sql FROM definitions WHERE oid NOT IN (TABLE extensions_own) ORDER BY stage, oid),
   'is_plain', NOT EXISTS (
     SELECT FROM relations WHERE relkind IN ('m', 'p') OR relhassubclass
-    UNION ALL SELECT FROM pg_proc WHERE prosecdef AND oid >= 16384
+    UNION ALL SELECT FROM pg_proc WHERE prosecdef AND proowner = 'sqldojo'::regrole
     UNION ALL SELECT FROM pg_policy
   ),
   'sequences', (

@@ -29,6 +29,7 @@ OWNER = "sqldojo"
 """Has no privileges. It owns the tasks' tables, and runs every script and query."""
 SESSION_BYTES = 256 * MB
 
+_TEMPLATE = ("template.sql", "clock.sql", "code.sql")
 _MAX_START_SECONDS = 50
 # A socket's whole path may have about 100 bytes.
 _MAX_PARENT_LENGTH = 50
@@ -88,7 +89,7 @@ class Cluster:
         self.folder = self._keeper.stdout.readline().removesuffix("\n")
         if not os.path.isdir(self.folder):
             raise GradingError(f"Cannot set PostgreSQL up: {self.folder}\n{self._keeper.stdout.read()}")
-        self.administer("template1", Path(__file__).with_name("template.sql").read_text())
+        self.administer("template1", *(Path(__file__).with_name(name).read_text() for name in _TEMPLATE))
 
     @property
     def is_running(self) -> bool:

@@ -1,7 +1,6 @@
 """Writes a database as a script, with pg_dump: a user's own, or one of ours with cells replaced."""
 
 import os
-import re
 import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -35,7 +34,6 @@ FROM pg_class s JOIN pg_namespace n ON n.oid = relnamespace
 WHERE CASE WHEN relkind = 'S' THEN NOT has_sequence_privilege(s.oid, 'SELECT') END
 """
 _SEARCH_PATH = "SELECT string_agg(quote_ident(name), ', ') FROM unnest(current_schemas(false)) name"
-_CLOCK_S_CAST = re.compile(r"CREATE CAST .* WITH FUNCTION pg_catalog\.")
 _COPY_ESCAPES = str.maketrans(
     {"\\": r"\\", "\b": r"\b", "\f": r"\f", "\n": r"\n", "\r": r"\r", "\t": r"\t", "\v": r"\v"}
 )
@@ -75,7 +73,6 @@ def replaced_dump(session: Session, texts: Mapping[tuple[str, str, str], Mapping
     parts = [
         str(each._replace(sql=clock.as_written(each.sql), data=each.data and _replaced(each, texts)))
         for each in dumped
-        if not _CLOCK_S_CAST.match(each.sql)
     ]
     return "".join(parts) + f"SET search_path = {session.settings['search_path']};\n"
 

@@ -47,9 +47,5 @@ def failure_of(result: PGresult) -> QueryFailed | None:
     return QueryFailed(f"{message}. {hint}" if hint else message)
 
 
-def state_and_offset(result: PGresult) -> tuple[str, int]:
-    return _field(result, _FIELD.SQLSTATE), int(_field(result, _FIELD.STATEMENT_POSITION) or 0) - 1
-
-
 def _field(result: PGresult, field: int) -> str:
     return (result.error_field(field) or b"").decode(errors="replace")

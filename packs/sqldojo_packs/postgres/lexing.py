@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqldojo import READ_ONLY, QueryFailed
 
-_MAX_COMMENT_NESTING = 5
+MAX_COMMENT_NESTING = 5
 _QUERY_STARTS = ("select", "with", "values", "table", "(")
 
 
@@ -15,7 +15,7 @@ def _block_comment(depth: int) -> str:
     return rf"/\*(?:[^*/]++|{inner}\*(?!/)|/)*+(?:\*/)?"
 
 
-_COMMENT = rf"--[^\n\r]*+|{_block_comment(_MAX_COMMENT_NESTING)}"
+_COMMENT = rf"--[^\n\r]*+|{_block_comment(MAX_COMMENT_NESTING)}"
 _LETTER = r"[^\x00-@\[-^`{-\x7f]"
 _WORD = rf"{_LETTER}[^\x00-#%-/:-@\[-^`{{-\x7f]*+"
 _STRING = (

@@ -23,16 +23,6 @@ END $$"""
 _SEARCH_PATH = """SELECT string_agg(quote_ident(name), ', ')
 FROM unnest(array_remove(array_remove(current_schemas(false), 'pg_catalog'), 'public') || '{public}') name
 WHERE name !~ '^pg_temp'"""
-# As template.sql does for the built-in one.
-_SEED_UUIDS = """DO $$
-DECLARE each regprocedure;
-BEGIN
-  FOR each IN
-    SELECT oid FROM pg_proc WHERE proname ~ '^(uuid_generate_v(1|1mc|4)|gen_random_uuid)$' AND probin != ''
-  LOOP
-    EXECUTE format('CREATE OR REPLACE FUNCTION %s RETURNS uuid RETURN pg_catalog.gen_random_uuid()', each);
-  END LOOP;
-END $$"""
 
 
 class Loader:
@@ -50,7 +40,7 @@ class Loader:
         with session.meter.limit(_BUDGET, full=True):
             session.execute(Command("SET seed = 0", keep=False))
             for statement in statements(self._script):
-                if _INSERT.match(statement.sql) and not clock.has_date_words(statement.sql):
+                if _INSERT.match(statement.sql):
                     self._inserts.append(statement)
                     if len(self._inserts) == _INSERTS_AT_ONCE:
                         self._insert()
@@ -69,7 +59,7 @@ class Loader:
         if inserts:
             try:
                 results = self._session.send(
-                    [Command(clock.with_calls(each.sql), keep=False) for each in inserts]
+                    [Command(clock.frozen(each.sql, self._session), keep=False) for each in inserts]
                 )
             except QueryFailed as error:
                 raise self._fault(inserts[0].start, error) from None
@@ -77,7 +67,7 @@ class Loader:
                 raise self._fault(inserts[min(len(results), len(inserts)) - 1].start, failure)
 
     def _run(self, statement: Statement) -> None:
-        session, is_extension = self._session, _EXTENSION.match(statement.sql)
+        session = self._session
         try:
             if statement.sql.startswith("\\"):
                 raise QueryFailed("only psql knows this command. Put in the SQL that it stands for.")
@@ -87,12 +77,10 @@ class Loader:
             sql = clock.frozen(statement.sql, session)
             session.execute(Command(sql, keep=False))
         except QueryFailed as error:
-            if not is_extension or "does not exist" in str(error):
+            if not _EXTENSION.match(statement.sql) or "does not exist" in str(error):
                 raise self._fault(statement.start, error) from error
             # A dump names all that its server had, such as pg_stat_statements, though few are needed.
             self._missing_extensions += f" `{statement.sql}` had failed too: {error}"
-        if is_extension and not session.in_transaction:
-            session.cluster.administer(session.database, _SEED_UUIDS)
 
     def _fault(self, position: int, reason: object) -> GradingError:
         line = self._script.count("\n", 0, position) + 1

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from sqldojo import Checked, Contents, Copy, QueryFailed, Row, RowsRefused, Scratch, Snapshot
 from sqldojo_packs.postgres import clock
 from sqldojo_packs.postgres.cells import Reader, as_text
-from sqldojo_packs.postgres.failures import failure_of
+from sqldojo_packs.postgres.failures import FAILED, failure_of
 from sqldojo_packs.postgres.introspect import Catalog, Relation
 from sqldojo_packs.postgres.lexing import quote_text
 from sqldojo_packs.postgres.refill import BEGIN, ROLLBACK, EmptyCopy, snapshot_of
@@ -34,7 +34,7 @@ class PostgresScratch(Scratch):
 
     def build(self, contents: Contents) -> Snapshot:
         copy, snapshot = self._copy, snapshot_of(contents, self._catalog)
-        if not copy.session.error_in(BEGIN, *copy.fills([snapshot]), ROLLBACK):
+        if copy.session.send([BEGIN, *copy.fills([snapshot]), ROLLBACK])[-1].status != FAILED:
             return snapshot
         rows = [(name, place) for name, rows in contents.items() for place in range(len(rows))]
         fills = [

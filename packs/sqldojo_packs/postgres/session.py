@@ -4,7 +4,7 @@ import select
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from secrets import token_hex
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from psycopg.pq.abc import PGconn, PGresult
 from sqldojo import MB, Meter, QueryFailed
 from sqldojo_packs.postgres.backend import CHECK_SECONDS, Backend
 from sqldojo_packs.postgres.cluster import OWNER, Cluster
-from sqldojo_packs.postgres.failures import FAILED, SessionLost, failure_of, state_and_offset
+from sqldojo_packs.postgres.failures import FAILED, SessionLost, failure_of
 
 # A session that has worked this long may hold much memory, which would count against its next query.
 _TIRING_SECONDS = 0.25
@@ -47,7 +47,7 @@ class Session:
         self.database = cluster.create_database(self, template)
         self.now = now
         self.meter = meter
-        self.settings = {"sqldojo.now": now.astimezone(UTC).isoformat()}
+        self.settings = {"sqldojo.now": str(now.timestamp())}
         """For the next time that it connects."""
         self.holds_state = False
         """Such as a script's settings and temporary tables, which a new connection would lack."""
@@ -72,9 +72,9 @@ class Session:
             raise failure
         return results
 
-    def value(self, sql: str) -> str:
+    def value(self, sql: str, *parameters: str) -> str:
         """The text of a query's one cell."""
-        (result,) = self.execute(Command(sql, keep=False))
+        (result,) = self.execute(Command(sql, [each.encode() for each in parameters], keep=False))
         return (result.get_value(0, 0) or b"").decode()
 
     def copy(self, statement: str, data: bytes) -> None:
@@ -93,11 +93,6 @@ class Session:
 
         if failure := failure_of(self._exchange(exchange)[-1]):
             raise failure
-
-    def error_in(self, *commands: Command) -> tuple[str, int] | None:
-        """The SQLSTATE and the offset of the first error."""
-        result = self.send(commands)[-1]
-        return state_and_offset(result) if result.status == FAILED else None
 
     def failures_among(self, commands: Sequence[Command]) -> list[int]:
         """The places of those that fail when each follows those that did not. All is rolled back."""

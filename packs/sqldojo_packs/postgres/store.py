@@ -1,7 +1,7 @@
 """Holds many hidden databases at once, which spares the inserts that take most of a refill's time.
 
 All their rows share the task's own tables. Row security shows a query only those whose places a setting
-lists, and no query can change a setting.
+lists, and no query can read or change that setting.
 """
 
 import re
@@ -26,20 +26,21 @@ WHERE indrelid IN (SELECT oid FROM pg_class WHERE relkind = 'r' AND oid >= 16384
 _SECURE = """DO $$
 DECLARE each record;
 BEGIN
-  FOR each IN SELECT oid::regclass, relkind FROM pg_class WHERE relowner = current_user::regrole LOOP
+  FOR each IN SELECT oid::regclass, relkind FROM pg_class WHERE relowner = 'sqldojo'::regrole LOOP
     IF each.relkind = 'v' THEN
       EXECUTE format('ALTER VIEW %s SET (security_invoker)', each.oid);
     ELSIF each.relkind = 'r' THEN
       EXECUTE format($policy$
         ALTER TABLE %s ENABLE ROW LEVEL SECURITY;
         CREATE POLICY sqldojo ON %1$s USING (ctid = ANY ((
-          SELECT nullif(split_part(split_part(current_setting('sqldojo.rows'), '|%s=', 2), '|', 1), '')::tid[]
+          SELECT nullif(split_part(split_part(
+            pg_sqldojo.current_setting('sqldojo.rows'), '|%s=', 2), '|', 1), '')::tid[]
         )::tid[]))$policy$, each.oid, each.oid::oid);
     END IF;
     CONTINUE WHEN each.relkind NOT IN ('r', 'v', 'S');
     EXECUTE format('GRANT SELECT ON %s TO sqldojo_reader', each.oid);
   END LOOP;
-  FOR each IN SELECT oid::regnamespace FROM pg_namespace WHERE nspowner = current_user::regrole LOOP
+  FOR each IN SELECT oid::regnamespace FROM pg_namespace WHERE nspowner = 'sqldojo'::regrole LOOP
     EXECUTE format('GRANT USAGE ON SCHEMA %s TO sqldojo_reader', each.oid);
   END LOOP;
 END $$"""
@@ -53,10 +54,7 @@ class Store:
         self._catalog = catalog
         self._showing: dict[bytes, Command] = {}
         self._bytes = 0
-        with session.unmetered():
-            session.execute(Command(_SECURE, keep=False))
-        session.close()
-        session.cluster.administer(session.database, _IGNORE_INDEXES)
+        session.cluster.administer(session.database, _SECURE, _IGNORE_INDEXES)
         session.settings |= {
             "role": "sqldojo_reader",
             "default_transaction_read_only": "on",

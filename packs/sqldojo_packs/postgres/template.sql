@@ -1,12 +1,13 @@
--- Run once by the superuser in template1, from which every database is copied. What it creates goes into
--- pg_catalog.
+-- Run once by the superuser in template1, from which every database is copied, and followed by clock.sql and
+-- code.sql. What they create goes into pg_catalog.
 
 CREATE ROLE sqldojo LOGIN BYPASSRLS;
 CREATE ROLE sqldojo_reader ROLE sqldojo;
 GRANT SET ON PARAMETER session_replication_role TO sqldojo;
 
 -- Whatever acts on the server is volatile, so all such functions go but for a few, even those of a later
--- version. So do the stable ones that run SQL text, show other statements or tell the real time.
+-- version. So do the stable ones that run SQL text, show other statements or settings, or go by
+-- the real time.
 DO $$
 BEGIN
   EXECUTE (
@@ -19,93 +20,33 @@ BEGIN
         AND proname !~ '^(pg_lock_status|pg_sequence_last_value|pg_partition_.*|plpgsql_.*)$'
         AND prorettype::regtype::text !~ '^(trigger|.*_handler)$'
         OR proname ~ '^pg_stat_get_|_to_xml|^pg_(prepared_statement|cursor)$|^pg_.*_time$'
+        OR proname ~ '^pg_(show_all_settings|settings_get_flags|timezone_abbrevs.*)$'
       )
   );
 END $$;
 
--- The clock is the setting sqldojo.now. A built-in function is called by its number, whatever the catalog
--- says of it, so it is renamed to make way.
-DO $$
-DECLARE
-  real_one regprocedure;
-  moment constant text := $now$pg_catalog.current_setting('sqldojo.now')::timestamptz$now$;
-  -- From random(), which is seeded, so that every worker loads the same rows.
-  digits constant text := 'overlay(overlay(md5(random()::text) PLACING ''%s'' FROM 13) PLACING ''8'' FROM 17)::uuid';
-  each record;
-BEGIN
-  FOR each IN
-    SELECT * FROM (VALUES
-      ('now', '', 'timestamptz', moment),
-      ('transaction_timestamp', '', 'timestamptz', moment),
-      ('statement_timestamp', '', 'timestamptz', moment),
-      ('clock_timestamp', '', 'timestamptz', moment),
-      ('timeofday', '', 'text', format('to_char(%s, ''Dy Mon DD HH24:MI:SS.US YYYY TZ'')', moment)),
-      ('age', 'timestamptz', 'interval', format('age(%s::date::timestamptz, $1)', moment)),
-      ('age', 'timestamp', 'interval', format('age(%s::date::timestamp, $1)', moment)),
-      ('gen_random_uuid', '', 'uuid', format(digits, 4)),
-      ('uuidv4', '', 'uuid', format(digits, 4)),
-      ('uuidv7', '', 'uuid', format(digits, 7))
-    ) AS replacement (name, arguments, result, body)
-  LOOP
-    real_one := to_regprocedure(format('%I(%s)', each.name, each.arguments));
-    CONTINUE WHEN real_one IS NULL;
-    EXECUTE format('REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC', real_one);
-    EXECUTE format('ALTER FUNCTION %s RENAME TO %I', real_one, 'real_' || each.name);
-    EXECUTE format(
-      'CREATE FUNCTION %I(%s) RETURNS %s %s RETURN %s',
-      each.name, each.arguments, each.result,
-      CASE each.result WHEN 'uuid' THEN 'VOLATILE' ELSE 'STABLE' END, each.body
-    );
-  END LOOP;
-
-  -- Keywords cannot be replaced, so clock.py turns them into calls of these.
-  FOR each IN
-    SELECT * FROM (VALUES
-      ('current_date', 'date'), ('current_timestamp', 'timestamptz'), ('localtimestamp', 'timestamp'),
-      ('current_time', 'timetz'), ('localtime', 'time')
-    ) AS keyword (name, result)
-  LOOP
-    EXECUTE format(
-      'CREATE FUNCTION %I(integer DEFAULT 6) RETURNS %s STABLE RETURN %s::%2$s',
-      each.name, each.result, moment
-    );
-  END LOOP;
-END $$;
-
--- A date's text may be a word such as 'today'. This gives the text with the task's date in its place.
-CREATE FUNCTION sqldojo_dated(text) RETURNS text STABLE RETURN
-  CASE WHEN $1 !~* 'now|day|tomorrow' THEN $1 ELSE
-    regexp_replace(regexp_replace(regexp_replace(regexp_replace($1,
-      '\mnow\M', now()::text, 'gi'),
-      '\mtoday\M', now()::date::text, 'gi'),
-      '\mtomorrow\M', (now()::date + 1)::text, 'gi'),
-      '\myesterday\M', (now()::date - 1)::text, 'gi')
-  END;
-
--- Casts from text that is computed go through it, and on through a type of text that has no such casts.
--- No query can name that type, because it may not use its schema.
+-- A built-in function is called by its number, whatever the catalog says of it. So one that we replace is
+-- moved to this schema, which no query may use. A body written with RETURN has its names looked up now, and
+-- can still call it.
 SET allow_system_table_mods = on;
 CREATE SCHEMA pg_sqldojo;
-CREATE TYPE pg_sqldojo.plain;
-CREATE FUNCTION pg_sqldojo.read(cstring) RETURNS pg_sqldojo.plain STRICT IMMUTABLE LANGUAGE internal AS 'textin';
-CREATE FUNCTION pg_sqldojo.write(pg_sqldojo.plain) RETURNS cstring STRICT IMMUTABLE LANGUAGE internal AS 'textout';
-CREATE TYPE pg_sqldojo.plain (INPUT = pg_sqldojo.read, OUTPUT = pg_sqldojo.write, LIKE = text, CATEGORY = 'S');
+CREATE PROCEDURE pg_sqldojo.hide(names text) BEGIN ATOMIC
+  UPDATE pg_proc SET pronamespace = 'pg_sqldojo'::regnamespace WHERE oid::regprocedure::text ~ ('^(' || names || ')');
+END;
 
-DO $$
-DECLARE
-  target name;
-  source name;
+CREATE FUNCTION sqldojo_refuse(reason text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
-  FOR target, source IN
-    SELECT typname, unnest('{text,varchar,bpchar,name}'::name[]) FROM pg_type
-    WHERE typname ~ '^_?(date|time(stamp)?(tz)?|(date|ts|tstz)(multi)?range)$'
-  LOOP
-    EXECUTE format(
-      'CREATE FUNCTION %I(%I) RETURNS %1$I STABLE RETURN sqldojo_dated($1)::pg_sqldojo.plain::%1$I;'
-      'CREATE CAST (%2$I AS %1$I) WITH FUNCTION %1$I(%2$I)', target, source
-    );
-  END LOOP;
+  RAISE insufficient_privilege USING MESSAGE = reason;
 END $$;
+
+-- Real databases' views and triggers read their application's own settings, and those of the language.
+CALL pg_sqldojo.hide('current_setting');
+CREATE FUNCTION pg_sqldojo.readable(name text) RETURNS text STABLE RETURN CASE
+  WHEN name ~* '^(?!sqldojo\.).*\.|^(application_name|search_path|timezone|datestyle|server_version(_num)?)$' THEN name
+  ELSE sqldojo_refuse(format('the setting %s is no part of the task''s data.', name))
+END;
+CREATE FUNCTION current_setting(text, boolean DEFAULT false) RETURNS text STABLE STRICT
+RETURN pg_sqldojo.current_setting(pg_sqldojo.readable($1), $2);
 
 -- For writes.py. Checks what is deferred, as a commit would.
 CREATE FUNCTION sqldojo_settle() RETURNS void LANGUAGE plpgsql AS $$

@@ -113,18 +113,13 @@ class _Copy(Copy):
         if "session_replication_role" in script.lower():
             raise QueryFailed("A script cannot turn foreign keys and triggers off.")
         commands: list[Command] = []
-        results: list[PGresult] = []
         is_open, last, place = False, "", 0
         for sql in statements:
             if _CHANGES_ROWS.match(sql) or (_OTHER_ALLOWED.match(sql) and not _ABOUT_THE_SERVER.match(sql)):
                 self.has_run_code |= not _CHANGES_ROWS.match(sql)
-                if clock.has_date_words(sql):
-                    # Its literals are tried on the tables as they are by then.
-                    results += self._execute(*commands)
-                    commands = []
                 text = clock.frozen(_CONCURRENTLY.sub(r"\1", sql), self._session)
                 if not text.upper().startswith(("SAVEPOINT", "RELEASE", "ROLLBACK")):
-                    last, place = sql, len(results) + len(commands)
+                    last, place = sql, len(commands)
                 commands += [_once(text), *[_SETTLE] * (not is_open)]
             elif _BEGIN.match(sql):
                 commands += [_once("SAVEPOINT script")] * (not is_open)
@@ -138,7 +133,7 @@ class _Copy(Copy):
                     "A script may only read and change this database's rows and definitions. "
                     f"This statement was refused: {sql[:40]}"
                 )
-        results += self._execute(*commands)
+        results = self._execute(*commands)
         if is_open:
             raise QueryFailed(LEFT_OPEN)
         if not last or not (result := results[place]).nfields:

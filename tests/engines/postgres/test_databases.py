@@ -176,6 +176,25 @@ def test_stored_hidden_databases_keep_apart_and_in_order(load, monkeypatch):
     assert {type(each) for each in results("SELECT set_config('role', 'sqldojo', true)")} == {QueryFailed}
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT current_setting('work_mem')",
+        "SELECT pg_catalog.current_setting('SQLdojo' || '.rows', true)",
+        "SELECT pg_sqldojo.current_setting('work_mem')",
+        "TABLE pg_settings",
+    ],
+)
+def test_the_server_s_settings_cannot_be_read(everything, sql):
+    with pytest.raises(QueryFailed, match="was refused"):
+        rows(everything, sql)
+
+
+def test_the_settings_that_a_database_s_own_code_needs_can_be_read(everything):
+    sql = "SELECT current_setting('app.tenant', true), current_setting('TimeZone')"
+    assert rows(everything, sql) == [(None, "UTC")]
+
+
 def test_a_big_table_is_sampled_all_over(load):
     connection = load("CREATE TABLE t AS SELECT n, repeat('x', 200) FROM generate_series(1, 20000) n")
     sample, is_whole = connection.sample(table(connection, "t"), 2000)
