@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from psycopg.pq.abc import PGresult
@@ -40,6 +40,7 @@ _BEGIN, _COMMIT, _ROLLBACK = starts("BEGIN|START"), starts("COMMIT|END"), starts
 _CONCURRENTLY = re.compile(r"^(\w+\s+(UNIQUE\s+)?INDEX)\s+CONCURRENTLY\b", re.IGNORECASE)
 _COPIES_BETWEEN_VACUUMS = 200
 _MAX_PAGES_READ_WHOLE = 20
+_STATEMENTS_KEPT = 32
 
 # A script's code may drop prepared statements, so nothing that follows it relies on one.
 _once = partial(Command, keep=False)
@@ -63,6 +64,8 @@ class Workplace:
         self.session = session
         self.catalog = catalog
         self.reader = reader
+        # A script runs on hundreds of copies, and the server rewrites its bodies.
+        self.frozen = lru_cache(_STATEMENTS_KEPT)(partial(clock.frozen, session=session))
         self._after_vacuum = after_vacuum
         self._copies = 0
 
@@ -96,6 +99,7 @@ class _Copy(Copy):
         self._session = place.session
         self._catalog = place.catalog
         self._reader = place.reader
+        self._frozen = place.frozen
         self._original = original
         self._before: dict[str, Rows] = {}
 
@@ -117,7 +121,7 @@ class _Copy(Copy):
         for sql in statements:
             if _CHANGES_ROWS.match(sql) or (_OTHER_ALLOWED.match(sql) and not _ABOUT_THE_SERVER.match(sql)):
                 self.has_run_code |= not _CHANGES_ROWS.match(sql)
-                text = clock.frozen(_CONCURRENTLY.sub(r"\1", sql), self._session)
+                text = self._frozen(_CONCURRENTLY.sub(r"\1", sql))
                 if not text.upper().startswith(("SAVEPOINT", "RELEASE", "ROLLBACK")):
                     last, place = sql, len(commands)
                 commands += [_once(text), *[_SETTLE] * (not is_open)]
