@@ -15,6 +15,13 @@ domains (oid, base, modifier, not_null) AS (
   SELECT t.oid, base, modifier, not_null OR typnotnull FROM types t JOIN domains d ON d.oid = typbasetype
 ),
 enums AS (SELECT enumtypid, array_agg(enumlabel::text ORDER BY enumsortorder) AS labels FROM pg_enum GROUP BY 1),
+-- Composite types whose fields each become one value in JSON.
+flat_records AS (
+  SELECT attrelid FROM pg_attribute JOIN pg_type f ON f.oid = atttypid
+  LEFT JOIN domains d ON d.oid = f.oid JOIN pg_type b ON b.oid = coalesce(base, f.oid)
+  WHERE attrelid IN (SELECT oid FROM pg_class WHERE relkind = 'c') AND attnum > 0
+  GROUP BY 1 HAVING bool_and(b.typcategory NOT IN ('A', 'C') AND b.typname NOT IN ('json', 'jsonb', 'hstore'))
+),
 serials AS (
   SELECT objid, refobjid, refobjsubid FROM pg_depend d JOIN pg_sequence s ON seqrelid = objid
   WHERE deptype IN ('a', 'i') AND classid = 'pg_class'::regclass
@@ -25,7 +32,9 @@ columns AS (
     'sql_name', quote_ident(attname),
     'declared_type', format_type(atttypid, atttypmod),
     'type', format_type(t.oid, coalesce(modifier, atttypmod)),
-    'type_name', CASE WHEN typcategory = 'A' THEN 'array' ELSE typname END,
+    'type_name', CASE
+      WHEN typcategory = 'A' THEN 'array' WHEN typrelid IN (TABLE flat_records) THEN 'record' ELSE typname
+    END,
     'not_null', attnotnull OR coalesce(not_null, false),
     'generated', attgenerated != '',
     'identity', attidentity,

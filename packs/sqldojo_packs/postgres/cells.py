@@ -157,6 +157,11 @@ class Reader:
         return rows
 
 
+def is_record(column: Column) -> bool:
+    """Its stored values are read as JSON, in the fields' order, so that each field is varied or masked."""
+    return column.kind == "json" and column.type not in ("json", "jsonb")
+
+
 def as_text(cell: object, column: Column | None = None) -> str:
     """Text that PostgreSQL reads as that value."""
     match cell:
@@ -165,6 +170,9 @@ def as_text(cell: object, column: Column | None = None) -> str:
                 return _array(json.loads(cell))
             except ValueError:
                 return cell
+        case str() if column and is_record(column) and cell.startswith("{"):
+            fields = json.loads(cell, parse_float=str).values()
+            return _record(None if field is None else as_text(field) for field in fields)
         case bytes():
             return rf"\x{cell.hex()}"
         case float() if column and column.kind == "integer" and cell.is_integer():
@@ -184,9 +192,12 @@ def _array(item: object) -> str:
 
 def records(rows: Iterable[Iterable[str | None]]) -> bytes:
     """An array of a table's row type. Text that no column can hold is made into bytes that it refuses."""
-    texts = (",".join("" if text is None else _quoted(text) for text in row) for row in rows)
-    array = "{" + ",".join(_quoted(f"({text})") for text in texts) + "}"
+    array = "{" + ",".join(_quoted(_record(row)) for row in rows) + "}"
     return array.encode(errors="surrogatepass").replace(b"\0", b"\xff")
+
+
+def _record(texts: Iterable[str | None]) -> str:
+    return "(" + ",".join("" if text is None else _quoted(text) for text in texts) + ")"
 
 
 def _quoted(text: str) -> str:

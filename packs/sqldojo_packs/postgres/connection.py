@@ -30,7 +30,7 @@ from sqldojo import (
     shorten_cells,
 )
 from sqldojo_packs.postgres import clock
-from sqldojo_packs.postgres.cells import Reader, as_text
+from sqldojo_packs.postgres.cells import Reader, as_text, is_record
 from sqldojo_packs.postgres.cluster import Cluster
 from sqldojo_packs.postgres.dumping import replaced_dump
 from sqldojo_packs.postgres.failures import HAS_PARAMETER
@@ -127,7 +127,8 @@ class PostgresConnection(Connection):
         return self._workplace.copy(lambda: [self._catalog.rewinding()], self._session)
 
     def scan(self, table: Table, columns: Sequence[str]) -> Iterator[Row]:
-        for result in self._pages(table.name, columns):
+        by_name = {column.name: column for column in table.columns}
+        for result in self._pages(table.name, [_as_cell(by_name[name]) for name in columns]):
             yield from self._stored_reader.rows(result)
 
     def save(self, path: Path, replacements: Replacements) -> None:
@@ -137,8 +138,8 @@ class PostgresConnection(Connection):
             column = next(each for each in self._catalog.columns[table] if each.name == name)
             texts[relation.namespace, relation.name, name] = {
                 (result.get_value(place, 0) or b"").decode(): as_text(replacement(cell), column)
-                for result in self._pages(table, [name])
-                for place, (cell,) in enumerate(self._stored_reader.rows(result))
+                for result in self._pages(table, [quote_name(name), _as_cell(column)])
+                for place, (_, cell) in enumerate(self._stored_reader.rows(result))
                 if cell is not None
             }
         session, script = self._session, replaced_dump(self._session, texts)
@@ -148,10 +149,8 @@ class PostgresConnection(Connection):
             raise QueryFailed(str(error.__cause__ or error)) from None
         path.write_text(script, encoding="utf-8")
 
-    def _pages(self, table: str, columns: Sequence[str]) -> Iterator[PGresult]:
-        rows = (
-            f"SELECT {', '.join(map(quote_name, columns))} FROM {self._catalog.by_name[table].qualified_name}"
-        )
+    def _pages(self, table: str, expressions: Sequence[str]) -> Iterator[PGresult]:
+        rows = f"SELECT {', '.join(expressions)} FROM {self._catalog.by_name[table].qualified_name}"
         for first in range(0, self.size // _PAGE_BYTES, _PAGES_SCANNED_AT_ONCE):
             last = first + _PAGES_SCANNED_AT_ONCE
             with self._session.meter.sub_budget():
@@ -203,6 +202,10 @@ def _shortened(column: Column) -> str:
     name = quote_name(column.name)
     if column.type in ("text", "character varying", "bytea"):
         return f"substr({name}, 1, {_MAX_SAMPLED_LENGTH})"
-    if column.kind == "json":
+    if column.type in ("json", "jsonb"):
         return f"CASE WHEN length({name}::text) > {_MAX_SAMPLED_LENGTH} THEN '[]' ELSE {name} END"
-    return name
+    return _as_cell(column)
+
+
+def _as_cell(column: Column) -> str:
+    return f"row_to_json({quote_name(column.name)})" if is_record(column) else quote_name(column.name)

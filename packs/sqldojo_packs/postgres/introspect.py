@@ -18,7 +18,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("text", "varchar", "bpchar", "citext", "name"), "text"),
     **dict.fromkeys(("timestamp", "timestamptz"), "timestamp"),
     **dict.fromkeys(("time", "timetz"), "time"),
-    **dict.fromkeys(("json", "jsonb"), "json"),
+    **dict.fromkeys(("json", "jsonb", "record"), "json"),
     "array": "array",
     "bool": "boolean",
     "bytea": "blob",

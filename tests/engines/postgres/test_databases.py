@@ -263,10 +263,12 @@ def test_a_copy_has_the_replaced_cells_and_all_else(load, everything, tmp_path):
     people, path = table(everything, "People"), tmp_path / "copy.sql"
     assert list(everything.scan(people, ["email", "country"])) == [("Ann@example.com", "GB"), ("today", None)]
     replacements = {("People", "full name"): lambda name: name[::-1], ("People", "tags"): lambda _: '["x"]'}
+    replacements["People", "home"] = lambda home: home.replace('"y":2', '"y":null')
     everything.save(path, replacements | {("sales.orders", "total"): lambda total: total + 1})
     assert "Zoë" not in path.read_text()
     copy = load(path.read_text())
     assert rows(copy, 'SELECT "full name", tags FROM "People"') == [("\\\t'Z' ëoZ", '["x"]'), (None, None)]
+    assert rows(copy, 'SELECT home FROM "People"') == [("(1,)",), (None,)]
     assert rows(copy, "SELECT total FROM totals ORDER BY person") == [(31.99,), (6,)]
     assert contents_of(copy)["date"] == contents_of(everything)["date"]
     assert table(copy, "recent").sql == table(everything, "recent").sql

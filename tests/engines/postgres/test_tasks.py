@@ -33,6 +33,18 @@ def test_postgresql_s_own_syntax_and_types_are_judged(dojo, name):
     assert not wrong.correct and re.search("other data|What the script defines", wrong.reason)
 
 
+def test_each_field_of_a_composite_value_is_varied(dojo):
+    target = {
+        "engine": "postgres",
+        "setup_sql": """CREATE TYPE place AS (zip int, city text); CREATE TABLE t (id int, home place);
+        INSERT INTO t VALUES (1, (10115, 'Berlin')), (2, (75001, 'Paris, "XI"')), (3, (69002, NULL)), (4, NULL)""",
+        "reference": "SELECT id FROM t WHERE (home).zip >= 75000",
+    }
+    assert dojo.grade("SELECT id FROM t WHERE (home).zip > 74999", **target).correct
+    for wrong in ("(home).zip > 75000", "(home).city LIKE 'Paris%'"):
+        assert "other data" in dojo.grade(f"SELECT id FROM t WHERE {wrong}", **target).reason
+
+
 def test_the_shared_cases(dojo, shared):
     lines = from_lines((shared / "cases/postgres.jsonl").read_text())
     verdicts = [
