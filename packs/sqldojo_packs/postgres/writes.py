@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from psycopg.pq.abc import PGresult
@@ -40,6 +40,7 @@ _BEGIN, _COMMIT, _ROLLBACK = starts("BEGIN|START"), starts("COMMIT|END"), starts
 _CONCURRENTLY = re.compile(r"^(\w+\s+(UNIQUE\s+)?INDEX)\s+CONCURRENTLY\b", re.IGNORECASE)
 _COPIES_BETWEEN_VACUUMS = 200
 _MAX_PAGES_READ_WHOLE = 20
+_STATEMENTS_KEPT = 32
 
 # A script's code may drop prepared statements, so nothing that follows it relies on one.
 _once = partial(Command, keep=False)
@@ -63,6 +64,8 @@ class Workplace:
         self.session = session
         self.catalog = catalog
         self.reader = reader
+        # A script runs on hundreds of copies, and the server rewrites its bodies.
+        self.frozen = lru_cache(_STATEMENTS_KEPT)(partial(clock.frozen, session=session))
         self._after_vacuum = after_vacuum
         self._copies = 0
 
@@ -96,6 +99,7 @@ class _Copy(Copy):
         self._session = place.session
         self._catalog = place.catalog
         self._reader = place.reader
+        self._frozen = place.frozen
         self._original = original
         self._before: dict[str, Rows] = {}
 
@@ -113,18 +117,13 @@ class _Copy(Copy):
         if "session_replication_role" in script.lower():
             raise QueryFailed("A script cannot turn foreign keys and triggers off.")
         commands: list[Command] = []
-        results: list[PGresult] = []
         is_open, last, place = False, "", 0
         for sql in statements:
             if _CHANGES_ROWS.match(sql) or (_OTHER_ALLOWED.match(sql) and not _ABOUT_THE_SERVER.match(sql)):
                 self.has_run_code |= not _CHANGES_ROWS.match(sql)
-                if clock.has_date_words(sql):
-                    # Its literals are tried on the tables as they are by then.
-                    results += self._execute(*commands)
-                    commands = []
-                text = clock.frozen(_CONCURRENTLY.sub(r"\1", sql), self._session)
+                text = self._frozen(_CONCURRENTLY.sub(r"\1", sql))
                 if not text.upper().startswith(("SAVEPOINT", "RELEASE", "ROLLBACK")):
-                    last, place = sql, len(results) + len(commands)
+                    last, place = sql, len(commands)
                 commands += [_once(text), *[_SETTLE] * (not is_open)]
             elif _BEGIN.match(sql):
                 commands += [_once("SAVEPOINT script")] * (not is_open)
@@ -138,7 +137,7 @@ class _Copy(Copy):
                     "A script may only read and change this database's rows and definitions. "
                     f"This statement was refused: {sql[:40]}"
                 )
-        results += self._execute(*commands)
+        results = self._execute(*commands)
         if is_open:
             raise QueryFailed(LEFT_OPEN)
         if not last or not (result := results[place]).nfields:

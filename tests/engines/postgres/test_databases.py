@@ -176,6 +176,25 @@ def test_stored_hidden_databases_keep_apart_and_in_order(load, monkeypatch):
     assert {type(each) for each in results("SELECT set_config('role', 'sqldojo', true)")} == {QueryFailed}
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT current_setting('work_mem')",
+        "SELECT pg_catalog.current_setting('SQLdojo' || '.rows', true)",
+        "SELECT pg_sqldojo.current_setting('work_mem')",
+        "TABLE pg_settings",
+    ],
+)
+def test_the_server_s_settings_cannot_be_read(everything, sql):
+    with pytest.raises(QueryFailed, match="was refused"):
+        rows(everything, sql)
+
+
+def test_the_settings_that_a_database_s_own_code_needs_can_be_read(everything):
+    sql = "SELECT current_setting('app.tenant', true), current_setting('TimeZone')"
+    assert rows(everything, sql) == [(None, "UTC")]
+
+
 def test_a_big_table_is_sampled_all_over(load):
     connection = load("CREATE TABLE t AS SELECT n, repeat('x', 200) FROM generate_series(1, 20000) n")
     sample, is_whole = connection.sample(table(connection, "t"), 2000)
@@ -244,10 +263,12 @@ def test_a_copy_has_the_replaced_cells_and_all_else(load, everything, tmp_path):
     people, path = table(everything, "People"), tmp_path / "copy.sql"
     assert list(everything.scan(people, ["email", "country"])) == [("Ann@example.com", "GB"), ("today", None)]
     replacements = {("People", "full name"): lambda name: name[::-1], ("People", "tags"): lambda _: '["x"]'}
+    replacements["People", "home"] = lambda home: home.replace('"y":2', '"y":null')
     everything.save(path, replacements | {("sales.orders", "total"): lambda total: total + 1})
     assert "Zoë" not in path.read_text()
     copy = load(path.read_text())
     assert rows(copy, 'SELECT "full name", tags FROM "People"') == [("\\\t'Z' ëoZ", '["x"]'), (None, None)]
+    assert rows(copy, 'SELECT home FROM "People"') == [("(1,)",), (None,)]
     assert rows(copy, "SELECT total FROM totals ORDER BY person") == [(31.99,), (6,)]
     assert contents_of(copy)["date"] == contents_of(everything)["date"]
     assert table(copy, "recent").sql == table(everything, "recent").sql
