@@ -4,62 +4,23 @@ import atexit
 import gc
 import os
 import sys
-from importlib import import_module
-from typing import Annotated
 
-import typer
-
-from sqldojo import __version__
 from sqldojo.errors import SqldojoError
 from sqldojo_adapters.terminal import printable
 from sqldojo_adapters.terminal import progress_on_stderr as progress_on_stderr
 from sqldojo_adapters.terminal import tell as tell
 
-_MODULES = {
-    "serve": "serve",
-    "stdio": "stdio",
-    "mcp": "mcp",
-    "list": "listing",
-    "play": "play",
-    "grade": "grade",
-    "check": "check",
-    "prepare": "prepare",
-    "new": "new",
-    "import": "importing",
-    "synth": "synth",
-    "bugs": "bugs",
-    "export": "export",
-    "eval": "evaluate",
-    "report": "report",
-}
-
-
-def _root(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
-    """An environment for training and evaluating SQL agents."""
-    if version:
-        print(__version__)
-        raise typer.Exit
-
-
-def _commands_needed(first_argument: str) -> list[str]:
-    """Importing only the command that was asked for keeps start-up short. Help and suggestions need all."""
-    if first_argument in _MODULES:
-        return [first_argument]
-    return [] if first_argument == "--version" else list(_MODULES)
-
 
 def _run(arguments: list[str]) -> None:
     if len(arguments) == 2 and arguments[0] == "grade" and (arguments[1] == "-" or arguments[1][:1] != "-"):
-        # There is nothing to parse, and building the parser takes a tenth of a second.
-        import_module(f"{__name__}.grade").command(arguments[1])
-        return
-    app = typer.Typer(
-        add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True, rich_markup_mode=None
-    )
-    app.callback(invoke_without_command=True)(_root)
-    for name in _commands_needed(arguments[0] if arguments else ""):
-        app.command(name)(import_module(f"{__name__}.{_MODULES[name]}").command)
-    app(prog_name="sqldojo")
+        # There is nothing to parse, and the parser takes a tenth of a second.
+        from sqldojo_adapters.cli.running import grade
+
+        grade(arguments[1])
+    else:
+        from sqldojo_adapters.cli.parser import parse_and_run
+
+        parse_and_run(arguments)
 
 
 def main() -> None:

@@ -9,7 +9,8 @@ from sqldojo import BUG_KINDS, PACK_FORMAT, WRITE_BUG_KINDS, InvalidRequest, Ker
 from sqldojo.authoring.batches import describe_skipped, read_tasks
 from sqldojo.authoring.bugs import Injection, inject_bugs
 from sqldojo_adapters.authoring.writing import pack_name_for, require_vacant, rules_for, write_pack
-from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers, run
+from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers
+from sqldojo_adapters.cli.running import run
 from sqldojo_adapters.pack_lookup import open_pack
 from sqldojo_adapters.terminal import printable, progress_on_stderr, tell
 

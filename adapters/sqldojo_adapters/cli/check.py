@@ -8,7 +8,8 @@ import typer
 from sqldojo import Kernel, PackError
 from sqldojo_adapters.authoring.checks import MIN_STRENGTH, malformed, run_checks
 from sqldojo_adapters.authoring.findings import CheckReport
-from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers, run
+from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers
+from sqldojo_adapters.cli.running import run
 from sqldojo_adapters.pack_lookup import open_pack
 from sqldojo_adapters.terminal import printable, progress_on_stderr
 

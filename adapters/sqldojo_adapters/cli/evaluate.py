@@ -12,7 +12,8 @@ from typer import Option
 
 from sqldojo import InvalidRequest, Kernel, load_pack
 from sqldojo_adapters.cli import models
-from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers, run
+from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers
+from sqldojo_adapters.cli.running import run
 from sqldojo_adapters.evaluation import policies
 from sqldojo_adapters.evaluation.alignment import align, read_import_report
 from sqldojo_adapters.evaluation.plan import Plan, Selection

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from sqldojo import start_workers_early
-from sqldojo_adapters.cli.options import PackFolders, Workers, run
+from sqldojo_adapters.cli.options import PackFolders, Workers
+from sqldojo_adapters.cli.running import grade
 
 
 def command(
@@ -27,9 +27,4 @@ def command(
     Each line holds `candidate`, and either `task_id` or `reference` with `database` or `setup_sql`.
     It comes back with `correct`, `score` and `reason`, or with `error`.
     """
-    if ray is None:
-        start_workers_early(workers)
-    from sqldojo_adapters.batch.files import grade_file
-
-    if run(lambda: grade_file(file, packs or (), grader, explain, workers, ray)):
-        raise SystemExit(1)
+    grade(file, packs or (), grader, explain, workers, ray)

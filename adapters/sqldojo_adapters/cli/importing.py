@@ -18,7 +18,8 @@ from sqldojo_adapters.authoring.questions import Layout, Source
 from sqldojo_adapters.authoring.schemas import empty_database_scripts
 from sqldojo_adapters.authoring.servers import local_database
 from sqldojo_adapters.authoring.writing import pack_name_for, require_vacant, rules_for
-from sqldojo_adapters.cli.options import Mask, NoMask, PackFolders, Workers, run
+from sqldojo_adapters.cli.options import Mask, NoMask, PackFolders, Workers
+from sqldojo_adapters.cli.running import run
 from sqldojo_adapters.terminal import printable, progress_on_stderr, tell
 
 _CREDITS = {

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from sqldojo import Registry, SqldojoError
-from sqldojo_adapters.cli.options import LogPath, PackFolders, Workers, run
+from sqldojo_adapters.cli.options import LogPath, PackFolders, Workers
+from sqldojo_adapters.cli.running import run
 from sqldojo_adapters.dojo import Dojo
 from sqldojo_adapters.pack_lookup import open_pack
 from sqldojo_adapters.stdio.pipes import claim_standard_streams

@@ -1,13 +1,9 @@
-"""Options and steps that several commands share."""
+"""Options that several commands share."""
 
-from collections.abc import Awaitable, Callable
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
-
-T = TypeVar("T")
 
 PackArgument = Annotated[str, typer.Argument(metavar="PACK", help="An installed pack's name, or a folder.")]
 PackFolders = Annotated[
@@ -25,10 +21,3 @@ NoMask = Annotated[
     ),
 ]
 LogPath = Annotated[Path | None, typer.Option("--log", metavar="LOG", help="Record episodes here.")]
-
-
-def run(main: Callable[[], Awaitable[T]]) -> T:
-    """Run a command's async body on the fastest loop at hand."""
-    import anyio
-
-    return anyio.run(main, backend_options={"use_uvloop": find_spec("uvloop") is not None})

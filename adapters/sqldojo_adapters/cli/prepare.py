@@ -6,7 +6,8 @@ import typer
 
 from sqldojo import GradingError, Kernel, SandboxError, Split, Task
 from sqldojo.authoring.batches import group_by_problem, map_in_order
-from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers, run
+from sqldojo_adapters.cli.options import PackArgument, PackFolders, Workers
+from sqldojo_adapters.cli.running import run
 from sqldojo_adapters.pack_lookup import open_pack
 from sqldojo_adapters.terminal import printable, progress_on_stderr, tell
 

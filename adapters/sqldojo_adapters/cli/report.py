@@ -17,7 +17,8 @@ import msgspec
 import typer
 
 from sqldojo import InvalidRequest, Kernel, Registry
-from sqldojo_adapters.cli.options import PackFolders, Workers, run
+from sqldojo_adapters.cli.options import PackFolders, Workers
+from sqldojo_adapters.cli.running import run
 from sqldojo_adapters.evaluation.by_task import TaskTotals, compare_logs, task_totals
 from sqldojo_adapters.evaluation.export import export_chats
 from sqldojo_adapters.evaluation.rendering import print_comparison, print_report, print_tasks

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from sqldojo import Registry
-from sqldojo_adapters.cli.options import LogPath, PackFolders, Workers, run
+from sqldojo_adapters.cli.options import LogPath, PackFolders, Workers
+from sqldojo_adapters.cli.running import run
 from sqldojo_adapters.protocol.episode_table import DEFAULT_IDLE_SECONDS, DEFAULT_MAX_EPISODES
 from sqldojo_adapters.terminal import tell
 

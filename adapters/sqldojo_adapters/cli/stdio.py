@@ -1,6 +1,7 @@
 """`sqldojo stdio`."""
 
-from sqldojo_adapters.cli.options import LogPath, PackFolders, Workers, run
+from sqldojo_adapters.cli.options import LogPath, PackFolders, Workers
+from sqldojo_adapters.cli.running import run
 from sqldojo_adapters.cli.serve import IdleSeconds, MaxEpisodes, load_registry
 from sqldojo_adapters.protocol.episode_table import DEFAULT_IDLE_SECONDS, DEFAULT_MAX_EPISODES, EpisodeTable
 from sqldojo_adapters.protocol.host import Host

@@ -34,7 +34,8 @@ from sqldojo_adapters.authoring.rows import read_rows
 from sqldojo_adapters.authoring.servers import local_database
 from sqldojo_adapters.authoring.writing import pack_name_for, require_vacant, rules_for, write_pack
 from sqldojo_adapters.cli import models
-from sqldojo_adapters.cli.options import Mask, NoMask, Workers, run
+from sqldojo_adapters.cli.options import Mask, NoMask, Workers
+from sqldojo_adapters.cli.running import run
 from sqldojo_adapters.evaluation.rewording import Reworder
 from sqldojo_adapters.evaluation.rewording_log import open_rewording_log
 from sqldojo_adapters.terminal import printable, progress_on_stderr, tell

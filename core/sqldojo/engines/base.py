@@ -208,7 +208,7 @@ class Connection(ABC):
         return self.query(sql, max_characters)
 
     def program(self, sql: str, max_characters: int) -> list[Row]:
-        """Guard a query and list the instructions that it compiles to, or none if the engine cannot.
+        """Without running a query, list the instructions that it compiles to, or none if the engine cannot.
 
         Two queries that read the same tables, with equal programs, give the same rows on any data.
         """

@@ -17,12 +17,13 @@ MAX_FAILED_STARTS = 4
 MAX_SILENT_SECONDS = 60
 _MAX_BUSY_SECONDS = 3600
 _CHECK_SECONDS = 1.0
-_MAX_SENT = 64
+_MAX_SENT = 128
 # A worker that has this many requests will not run out before its next reply, which sends it the rest.
 _ENOUGH_SENT = 4
 # With this many, letting replies gather for a moment spares both processes a switch for each.
 _PLENTY_SENT = 16
-_GATHER_SECONDS = 0.001
+# About a fifth of what the requests take.
+_GATHER_SECONDS_A_REQUEST = 0.00006
 
 
 class Ending(Enum):
@@ -169,7 +170,7 @@ class Worker:
             del buffer[:start]
             self._send()
             if len(self.sent) >= _PLENTY_SENT and not buffer:
-                await anyio.sleep(_GATHER_SECONDS)
+                await anyio.sleep(_GATHER_SECONDS_A_REQUEST * len(self.sent))
 
     def _note_busy(self, pipes: Pipes) -> None:
         if not self.busy_seconds:

@@ -45,9 +45,14 @@ def statements_of(script: str) -> tuple[str, ...]:
     return tuple(script[found.start() : found.end()] for found in _STATEMENT.finditer(masked(script)))
 
 
-@lru_cache(256)
 def is_write(script: str) -> bool:
     """Whether any of its statements changes rows or definitions."""
+    is_one_select = script[:6].lower() == "select" and ";" not in script.rstrip("; \n")
+    return not is_one_select and _has_write(script)
+
+
+@lru_cache(256)
+def _has_write(script: str) -> bool:
     return any(
         _WRITE.match(sql) or (sql[:4].lower() == "with" and _WRITE_AFTER_WITH.search(masked(sql)))
         for sql in statements_of(script)

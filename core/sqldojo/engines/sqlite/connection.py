@@ -185,8 +185,10 @@ class GuardedConnection:
 def _is_written_as_name(name: str, statement: str) -> bool:
     if _IDENTIFIER.fullmatch(name):
         return name.lower() not in _BARE_EXPRESSIONS
-    spellings = [f"[{name}]", *(mark + name.replace(mark, mark * 2) + mark for mark in "\"`'")]
-    return any(spelling in statement for spelling in spellings)
+    for mark in "\"`'":
+        if mark in statement and mark + name.replace(mark, mark * 2) + mark in statement:
+            return True
+    return f"[{name}]" in statement
 
 
 def _text(data: bytes) -> str | RawText:

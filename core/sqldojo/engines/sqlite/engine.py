@@ -26,11 +26,11 @@ from sqldojo.sql.scripts import without_comments
 from sqldojo.sql.values import Row
 from sqldojo.sql.vocabulary import Vocabulary, tokens_of
 
-_JOINS_BY_NAME = re.compile(r"\b(using|natural)\b", re.IGNORECASE)
+_JOINS_BY_NAME = re.compile(r"\b(using|natural)\b")
 _QUERY_PLAN = re.compile(r"explain\s+query\s+plan\s", re.IGNORECASE)
 # EXPLAIN cuts a blob at its first zero, and a real number after 16 digits.
 _NOT_LISTED_EXACTLY = re.compile(r"['0-9](?:(?<=[xX]')[0-9a-fA-F]{2}|[0-9._]{15})")
-_EXPLAIN_COLUMNS = 8
+_EXPLAIN_COLUMNS = ("",) * 8
 _STEPS = "SQLITE_STMTSTATUS_VM_STEP"
 
 
@@ -52,13 +52,18 @@ class SqliteEngine(Engine):
             yield SqliteConnection(opened)
 
 
+def _may_join_by_name(sql: str) -> bool:
+    sql = sql.lower()
+    return ("using" in sql or "natural" in sql) and bool(_JOINS_BY_NAME.search(sql))
+
+
 class _ReadNames:
     """An authorizer that notes the tables and views which a statement reads."""
 
     def __init__(self) -> None:
         self.names: set[str | None] = set()
 
-    def __call__(
+    def authorize(
         self, action: int, first: str | None, second: str | None, _: str | None, view: str | None
     ) -> int:
         self.names.add(view)
@@ -72,13 +77,14 @@ class SqliteConnection(Connection):
         self.size = opened.size
         self._opened = opened
         self._engine = opened.engine
-        self._read = self._engine.connection.authorizer = _ReadNames()
+        self._read = _ReadNames()
+        self._engine.connection.authorizer = self._read.authorize
         add_probe_functions(self._engine.connection)
         listed = self._engine.run(
             "SELECT name, iif(type = 'view', sql, '') FROM sqlite_schema WHERE type IN ('table', 'view')"
         )
         self._names = {str(name).lower(): str(name) for name, _ in listed}
-        self._joining_views = {name: str(sql) for name, sql in listed if _JOINS_BY_NAME.search(str(sql))}
+        self._joining_views = {name: str(sql) for name, sql in listed if _may_join_by_name(str(sql))}
 
     @property
     def bytes_held(self) -> int:
@@ -117,7 +123,7 @@ class SqliteConnection(Connection):
         statement = single_select(sql, max_characters)
         if _NOT_LISTED_EXACTLY.search(statement) and _NOT_LISTED_EXACTLY.search(without_comments(statement)):
             return []
-        return self._engine.rerun(f"EXPLAIN {statement}", _EXPLAIN_COLUMNS, reuse=False)
+        return self.run(Checked(f"EXPLAIN {statement}", _EXPLAIN_COLUMNS, (), frozenset()))
 
     def run_on_first_rows(self, statement: Checked) -> list[Row]:
         names = map(quote_name, statement.tables)
@@ -145,11 +151,12 @@ class SqliteConnection(Connection):
     def _checked(self, statement: str) -> Checked:
         names = {name.lower() for name in self._read.names if name}
         # The authorizer does not hear of a table that is only joined with USING or NATURAL.
-        texts = [statement] if _JOINS_BY_NAME.search(statement) else []
-        texts += [sql for view, sql in self._joining_views.items() if view.lower() in names]
+        texts = [statement] if _may_join_by_name(statement) else []
+        if self._joining_views:
+            texts += [sql for view, sql in self._joining_views.items() if view.lower() in names]
         for sql in texts:
             names |= Vocabulary.of(tokens_of(sql)).words
-        tables = frozenset([self._names[name] for name in names if name in self._names])
+        tables = frozenset(map(self._names.__getitem__, self._names.keys() & names))
         return Checked(statement, self._engine.columns, self._engine.names(statement), tables)
 
     def run(self, statement: Checked) -> list[Row]:
@@ -158,7 +165,7 @@ class SqliteConnection(Connection):
         try:
             return self._engine.rerun(statement.sql, len(statement.columns), reuse=False)
         finally:
-            self._engine.connection.authorizer = self._read
+            self._engine.connection.authorizer = self._read.authorize
 
     def sample(self, table: Table, count: int) -> tuple[list[Row], bool]:
         return sample_rows(self._engine, table, count)
@@ -192,7 +199,7 @@ class SqliteConnection(Connection):
             page_bytes = original.pragma("page_size")
             image = original.serialize("main") if self._opened.is_in_use else None
         finally:
-            original.authorizer = self._read
+            original.authorizer = self._read.authorize
         return Copier(
             tables, self._opened.database.now, page_bytes, self._engine.meter, are_large=True
         ), image

@@ -47,7 +47,7 @@ class PlannedRows:
 
     def add_parents(self, only_of: str | None = None) -> None:
         """Plan every row that a planned row refers to."""
-        for table in reversed(self._plans) if only_of is None else [only_of]:
+        for table in reversed(list(self._plans)) if only_of is None else [only_of]:
             for key in self._plans[table].foreign_keys:
                 there = {(None,) * len(key.columns), *_values(self.rows[key.parent], key.parent_columns)}
                 for values in dict.fromkeys(_values(self.rows[table], key.columns)):

@@ -270,7 +270,7 @@ class PredicateValues:
         return found
 
     def _set_apart(self, column: Output, outcomes: list[Outcome]) -> Iterator[tuple[bool, list[Row]]]:
-        """The few values that a candidate's test treats otherwise than many which the reference's treat alike."""
+        """The few values that a candidate's test parts from others that the reference treats alike."""
         place, values = (column.table_name, column.name), [value for (value,), _, _ in outcomes]
         known = [
             {row: passes for row, passes, _ in self._evaluate(Test([column], test.sql), [values])}

@@ -1,10 +1,11 @@
 """What a worker keeps at hand between requests: engines, open databases, answer keys and suites."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
+from glob import iglob
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -133,7 +134,7 @@ class WorkerCache:
         return prepared
 
     def unprobed(self, problem: Problem) -> Prepared:
-        """As `prepared`, for what needs no parser: a candidate that fails, or compiles as a reference does."""
+        """Without the probes, which take the parser. A candidate that fails or is proved needs none."""
         prepared, fingerprints = self._problems.get(problem), self.fingerprints(problem)
         if prepared is not None and prepared.fingerprints == fingerprints:
             return prepared
@@ -244,7 +245,7 @@ class WorkerCache:
         return suite
 
     def require_verdict(self, source: Source, key: AnswerKey) -> None:
-        """Raises as `suite` does, but makes none for a reference that plainly gives rows, and others elsewhere."""
+        """Raises as `suite` does, but makes none if the reference gives rows, and others on other data."""
         if not key.has_verdict and key.rows:
             with source.trusted(), suppress(QueryFailed):
                 rows = source.connection.run_on_first_rows(key.reference.statement)
@@ -279,4 +280,5 @@ def _weight(expected: Expected) -> int:
 
 @cache
 def _sqlglot_version() -> str:
-    return version("sqlglot")
+    """By the name of its metadata's folder, as importing `importlib.metadata` slows every worker's start."""
+    return next((name for folder in sys.path for name in iglob("sqlglot-*", root_dir=folder)), "")

@@ -107,16 +107,15 @@ class Check:
 
     def run(self) -> Mismatch | None:
         """On the visible database and, if it fits that, on the hidden ones."""
-        candidate, pairing = self.candidate, None
-        surplus = len(candidate.statement.names) - len(self._reference.statement.names)
+        candidate, statement = self.candidate, self._result.statement
+        surplus = len(statement.names) - len(self._reference.statement.names)
         if surplus < 0 or (surplus and not self._reference.leniency.extra_columns):
-            self.mismatch = "too_many_columns" if surplus > 0 else "too_few_columns"
-        else:
-            with candidate.source.meter.limit(candidate.budget, Alarm.CANDIDATE):
-                self.mismatch = self._visible_mismatch(
-                    pairing := Pairing(self._reference, candidate.statement)
-                )
-        if self.mismatch or not pairing:
+            self.mismatch, self._order = "too_many_columns" if surplus > 0 else "too_few_columns", None
+            return self.mismatch
+        pairing = Pairing(self._reference, statement)
+        with candidate.source.meter.limit(candidate.budget, Alarm.CANDIDATE):
+            self.mismatch = self._visible_mismatch(pairing)
+        if self.mismatch:
             self._order = None
             return self.mismatch
         outcomes = self._on_authors_databases()
