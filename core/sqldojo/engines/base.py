@@ -207,12 +207,16 @@ class Connection(ABC):
         """As `query`, for an agent that is looking around. An engine may also allow schema look-ups."""
         return self.query(sql, max_characters)
 
-    def program(self, sql: str, max_characters: int) -> list[Row]:
-        """Without running a query, list the instructions that it compiles to, or none if the engine cannot.
+    def program(self, statement: Checked) -> list[Row]:
+        """The instructions that it compiles to, or none if the engine cannot list them.
 
         Two queries that read the same tables, with equal programs, give the same rows on any data.
         """
         return []
+
+    def compiles_to(self, sql: str, max_characters: int, program: list[Row]) -> bool:
+        """For untrusted text, which it does not run."""
+        return False
 
     def run_on_first_rows(self, statement: Checked) -> list[Row]:
         """As if each table that it reads had only one. This spares hidden databases after a `program`."""

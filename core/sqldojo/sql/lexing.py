@@ -28,6 +28,8 @@ def single_select(sql: str, max_characters: int, *, allow_pragma: bool = False) 
         raise QueryFailed(f"The query has {len(sql):,} characters; the limit is {max_characters:,}.")
     if "\0" in sql:
         raise QueryFailed("The query holds a NUL character. Remove it.")
+    if sql[:7].upper() == "SELECT " and ";" not in sql:
+        return sql
     start = _end_of(_BLANK, sql, 0)
     if start == len(sql):
         raise QueryFailed("The query is empty. Send one SELECT statement.")

@@ -3,7 +3,8 @@
 import marshal
 import re
 import weakref
-from itertools import islice
+from itertools import chain, islice
+from operator import eq
 from typing import Any
 
 import apsw
@@ -98,6 +99,17 @@ class GuardedConnection:
                 return self._fetch_raw_text(statement, width or len(self._description))
         except (apsw.Error, MemoryError, UnicodeError, LeftToChance) as error:
             raise self.to_failure(error) from None
+
+    def gives(self, statement: str, rows: list[Row]) -> bool:
+        """Fetches only as far as they agree."""
+        try:
+            self._start(statement, reuse=False)
+            if all(map(eq, rows, chain(self._cursor, [None]))) and next(self._cursor, None) is None:
+                return True
+        except (apsw.Error, MemoryError, UnicodeError):
+            pass
+        self._abandon()
+        return False
 
     def to_failure(self, error: BaseException) -> BaseException:
         """The failure to raise for something that SQLite raised."""

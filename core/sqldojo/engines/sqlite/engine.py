@@ -30,7 +30,6 @@ _JOINS_BY_NAME = re.compile(r"\b(using|natural)\b")
 _QUERY_PLAN = re.compile(r"explain\s+query\s+plan\s", re.IGNORECASE)
 # EXPLAIN cuts a blob at its first zero, and a real number after 16 digits.
 _NOT_LISTED_EXACTLY = re.compile(r"['0-9](?:(?<=[xX]')[0-9a-fA-F]{2}|[0-9._]{15})")
-_EXPLAIN_COLUMNS = ("",) * 8
 _STEPS = "SQLITE_STMTSTATUS_VM_STEP"
 
 
@@ -50,6 +49,10 @@ class SqliteEngine(Engine):
     def open_steady(self, database: Database) -> Iterator[Connection]:
         with OpenDatabase.snapshot(database, self.meter) as opened:
             yield SqliteConnection(opened)
+
+
+def _is_listed_exactly(sql: str) -> bool:
+    return not (_NOT_LISTED_EXACTLY.search(sql) and _NOT_LISTED_EXACTLY.search(without_comments(sql)))
 
 
 def _may_join_by_name(sql: str) -> bool:
@@ -119,11 +122,21 @@ class SqliteConnection(Connection):
             return self._query(plan[0] + single_select(sql[plan.end() :], max_characters))
         return self._query(single_select(sql, max_characters, allow_pragma=True))
 
-    def program(self, sql: str, max_characters: int) -> list[Row]:
-        statement = single_select(sql, max_characters)
-        if _NOT_LISTED_EXACTLY.search(statement) and _NOT_LISTED_EXACTLY.search(without_comments(statement)):
-            return []
-        return self.run(Checked(f"EXPLAIN {statement}", _EXPLAIN_COLUMNS, (), frozenset()))
+    def program(self, statement: Checked) -> list[Row]:
+        return (
+            self.run(statement.rewritten(f"EXPLAIN {statement.sql}"))
+            if _is_listed_exactly(statement.sql)
+            else []
+        )
+
+    def compiles_to(self, sql: str, max_characters: int, program: list[Row]) -> bool:
+        statement, connection = single_select(sql, max_characters), self._engine.connection
+        # Nothing is run, and the authorizer's calls would take as long as compiling.
+        connection.authorizer = None
+        try:
+            return self._engine.gives(f"EXPLAIN {statement}", program) and _is_listed_exactly(statement)
+        finally:
+            connection.authorizer = self._read.authorize
 
     def run_on_first_rows(self, statement: Checked) -> list[Row]:
         names = map(quote_name, statement.tables)

@@ -105,15 +105,22 @@ def _values_nearness(expected: Expected, rows: list[Row], pairs: list[tuple[int,
     if not rows or not expected.rows:
         return share_of_columns * (len(rows) == len(expected.rows))
     wanted, given = zip(*pairs, strict=True)
-    expected, rows = expected.project(wanted), project(rows, given)
+    if not wanted == given == tuple(range(len(rows[0]))) or len(wanted) != len(expected.rows[0]):
+        expected, rows = expected.project(wanted), project(rows, given)
     if expected.allows(rows):
         return share_of_columns
-    if expected.allows_in_any_order(rows):
+    if len(expected.ties) > 1 and expected.allows_in_any_order(rows):
         return share_of_columns * _WRONG_ORDER_FACTOR
     ours, theirs = with_close_numbers_merged(expected.rows, rows)
-    columns = list(map(_overlap, zip(*ours, strict=True), zip(*theirs, strict=True)))
-    return share_of_columns * _WRONG_ORDER_FACTOR * (_overlap(ours, theirs) + sum(columns) / len(columns)) / 2
+    whole = by_column = _overlap(ours, theirs)
+    if len(pairs) > 1:
+        by_column = sum(map(_overlap, zip(*ours, strict=True), zip(*theirs, strict=True))) / len(pairs)
+    return share_of_columns * _WRONG_ORDER_FACTOR * (whole + by_column) / 2
 
 
 def _overlap(first: Sequence[object], second: Sequence[object]) -> float:
-    return (Counter(first) & Counter(second)).total() / max(len(first), len(second))
+    if len(distinct := set(first)) == len(first) or distinct.isdisjoint(second):
+        common = len(distinct.intersection(second))
+    else:
+        common = (Counter(first) & Counter(second)).total()
+    return common / max(len(first), len(second))

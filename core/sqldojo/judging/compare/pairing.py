@@ -37,8 +37,15 @@ class Pairing:
                 ]
             )
 
+    @property
+    def is_in_order(self) -> bool:
+        return self.order == self._identity
+
     def accepts(self, expected: Expected, rows: list[Row]) -> bool:
         """Whether one pairing fits this database and all that were accepted before."""
+        if rows == expected.rows and self.order == self._identity:
+            self._seen.append((expected, rows))
+            return True
         graded = self._reference.as_graded
         if self._candidate.is_single_precision or self._reference.statement.is_single_precision:
             expected = expected.opened(to_single_precision)

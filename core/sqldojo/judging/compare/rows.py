@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
+from itertools import chain
 from math import inf
 
 from sqldojo.judging.compare.cells import OpenCell, merge_close_numbers, same_value
@@ -9,6 +10,7 @@ from sqldojo.sql.values import Row
 
 # Matching is quadratic. Past this many look-alike rows, each loose column is checked by itself.
 _MAX_MATCHED = 300
+_INEXACT = frozenset({float, OpenCell})
 
 
 def drawn_from(rows: Sequence[Row], pool: Sequence[Row]) -> bool:
@@ -17,6 +19,8 @@ def drawn_from(rows: Sequence[Row], pool: Sequence[Row]) -> bool:
         return rows[0] == pool[0] or all(map(_admits, pool[0], rows[0]))
     if _contained(rows, pool):
         return True
+    if _INEXACT.isdisjoint(map(type, chain(*rows, *pool))):
+        return False
     kinds = [set(map(type, column)) for column in zip(*rows, *pool, strict=True)]
     if any(float in column for column in kinds):
         rows, pool = with_close_numbers_merged(rows, pool)
@@ -27,6 +31,8 @@ def drawn_from(rows: Sequence[Row], pool: Sequence[Row]) -> bool:
 
 
 def with_close_numbers_merged(first: Sequence[Row], second: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+    if float not in map(type, chain(*first, *second)):
+        return list(first), list(second)
     columns = []
     for column in zip(*first, *second, strict=True):
         stand_ins = merge_close_numbers(column)

@@ -175,7 +175,7 @@ class WorkerCache:
             self.save(name, encode((result, cost)))
         key = AnswerKey(name, result, cost, leniency_of(problem), problem.relax, invariants)
         with source.trusted(), suppress(QueryFailed):
-            key.program = source.connection.program(sql, limits.MAX_REFERENCE_CHARACTERS)
+            key.program = source.connection.program(result.statement)
         return key
 
     def probe(self, source: Source, key: AnswerKey) -> None:

@@ -77,9 +77,8 @@ def compare(cache: WorkerCache, request: Compare) -> Comparison:
 def _run(source: Source, prepared: Prepared, sql: str) -> tuple[Result, AnswerKey | None]:
     """Its result, and any reference whose program it has. It then has that one's rows, on any data."""
     connection = source.connection
-    program = connection.program(sql, MAX_SQL_CHARACTERS)
-    for key in prepared.keys if program else ():
-        if program == key.program:
+    for key in prepared.keys:
+        if key.program and connection.compiles_to(sql, MAX_SQL_CHARACTERS, key.program):
             statement = connection.check(sql, MAX_SQL_CHARACTERS)
             if statement.tables and statement.tables == key.reference.statement.tables:
                 return Result(statement, key.rows), key
