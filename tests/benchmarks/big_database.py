@@ -5,8 +5,9 @@ import sqlite3
 import time
 from contextlib import closing
 
+from skyrl_gym.envs.sql.utils import compute_score_single
+
 from benchmarks.bench import measure, unlike_any_other
-from benchmarks.grading import score
 
 ANSWERS = 16
 SHOP = """
@@ -49,6 +50,11 @@ OTHER_SOLUTIONS = [
     "SELECT count(*) FROM (SELECT id FROM customer EXCEPT SELECT customer_id FROM sale WHERE discount > 0.2)",
     "SELECT max(day), min(day) FROM sale WHERE discount NOTNULL AND product_id > 9 AND product_id < 21",
 ]  # fmt: skip
+
+
+def score(line):
+    reply = f"<think></think><solution>{line['candidate']}</solution>"
+    return compute_score_single(reply, line["reference"], line["database"])
 
 
 def run(bench):

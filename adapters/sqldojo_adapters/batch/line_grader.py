@@ -27,7 +27,6 @@ Answer = tuple[Outcome, bytes]
 
 # An earlier run's values of these are dropped, so that an output can be graded again.
 _OUTPUT_KEYS = frozenset({"correct", "score", "reason", "weak", "counterexample", "error"})
-_TASK_KEYS = ("reference", "database", "setup_sql")
 _CRITERIA = Criteria.__optional_keys__
 _USAGE = (
     "A line needs `candidate`, and either `task_id` or `reference` with one of `database` and `setup_sql`."
@@ -53,7 +52,6 @@ class LineGrader:
             kernel.registry.get_pack(name).count()
         self._kernel = kernel
         self._settings = settings
-        self._last: tuple[list[Any], Task] | None = None
         # This reads files on the loop, which serves nothing else: a thread hop costs more than a grade.
         self._task = lru_cache(maxsize=4096)(kernel.registry.get_task)
 
@@ -89,15 +87,9 @@ class LineGrader:
         return verdict
 
     def _given_task(self, fields: dict[str, Any]) -> Task:
-        # The answers to one reference mostly come together. Comparing costs a tenth of building.
-        source = list(map(fields.get, _TASK_KEYS))
-        if self._last is None or self._last[0] != source or not _CRITERIA.isdisjoint(fields):
-            reference, database = _text(fields, "reference"), self._database(fields)
-            criteria = read_criteria(fields)
-            task = Task(id="given", reference=reference, database=database, **criteria)
-            self._last = None if criteria else (source, task)
-            return task
-        return self._last[1]
+        reference, database = _text(fields, "reference"), self._database(fields)
+        criteria = {} if _CRITERIA.isdisjoint(fields) else read_criteria(fields)
+        return Task(id="given", reference=reference, database=database, **criteria)
 
     def _database(self, fields: dict[str, Any]) -> Database:
         if fields.get("setup_sql") is None:

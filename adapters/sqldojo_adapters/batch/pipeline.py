@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import anyio
 from anyio import to_thread
+from anyio.abc import TaskGroup
 
 from sqldojo_adapters.batch.line_grader import Answer
 from sqldojo_adapters.batch.lines import Line, LineSplitter
@@ -45,7 +46,7 @@ class _Signal:
 
 
 class Pipeline:
-    """Each lane is one long-lived task that takes the next batch, so no line costs a task or a thread."""
+    """A lane is a task that takes batches while there are any, so few lines cost a task, and none a thread."""
 
     def __init__(self, lanes: Sequence[Lane], *, batch_lines: int = 1) -> None:
         self._lanes = lanes
@@ -54,19 +55,16 @@ class Pipeline:
         self._unwritten: deque[_Batch] = deque()
         self._held_bytes = 0
         self._input_ended = False
-        self._idle_lanes: deque[anyio.Event] = deque()
+        self._idle_lanes = deque(lanes)
         self._may_read, self._may_write = _Signal(), _Signal()
 
     async def run(self, read: Callable[[], bytes], write: Callable[[list[Answer]], None]) -> None:
         """`read` gives whatever input has arrived, and nothing at its end. Both functions may block."""
         async with anyio.create_task_group() as group:
-            group.start_soon(self._read, read)
-            for lane in self._lanes:
-                group.start_soon(self._grade, lane)
+            group.start_soon(self._read, read, group)
             await self._write(write)
-            group.cancel_scope.cancel()
 
-    async def _read(self, read: Callable[[], bytes]) -> None:
+    async def _read(self, read: Callable[[], bytes], group: TaskGroup) -> None:
         splitter = LineSplitter()
         while not self._input_ended:
             while self._held_bytes > _WINDOW_BYTES or len(self._unstarted) > len(self._lanes):
@@ -79,15 +77,12 @@ class Pipeline:
                 self._unstarted.append(batch)
                 self._unwritten.append(batch)
                 if self._idle_lanes:
-                    self._idle_lanes.popleft().set()
+                    group.start_soon(self._grade, self._idle_lanes.popleft())
             self._input_ended = not chunk
         self._may_write.notify()
 
     async def _grade(self, lane: Lane) -> None:
-        while True:
-            while not self._unstarted:
-                self._idle_lanes.append(woken := anyio.Event())
-                await woken.wait()
+        while self._unstarted:
             batch = self._unstarted.popleft()
             if len(self._unstarted) == len(self._lanes):
                 self._may_read.notify()
@@ -95,6 +90,7 @@ class Pipeline:
             batch.lines = []
             if batch is self._unwritten[0]:
                 self._may_write.notify()
+        self._idle_lanes.append(lane)
 
     async def _write(self, write: Callable[[list[Answer]], None]) -> None:
         while self._unwritten or not self._input_ended:

@@ -208,15 +208,12 @@ class Connection(ABC):
         return self.query(sql, max_characters)
 
     def program(self, statement: Checked) -> list[Row]:
-        """The instructions that it compiles to, or none if the engine cannot list them.
-
-        Two queries that read the same tables, with equal programs, give the same rows on any data.
-        """
+        """The instructions that it compiles to, or none if the engine cannot list them. They are cached."""
         return []
 
-    def compiles_to(self, sql: str, max_characters: int, program: list[Row]) -> bool:
-        """For untrusted text, which it does not run."""
-        return False
+    def same_as(self, sql: str, max_characters: int, other: Checked, program: list[Row]) -> Checked | None:
+        """As `check`, but only for a query that has the other's `program`, and so its rows on any data."""
+        return None
 
     def run_on_first_rows(self, statement: Checked) -> list[Row]:
         """As if each table that it reads had only one. This spares hidden databases after a `program`."""

@@ -87,6 +87,7 @@ class SqliteConnection(Connection):
             "SELECT name, iif(type = 'view', sql, '') FROM sqlite_schema WHERE type IN ('table', 'view')"
         )
         self._names = {str(name).lower(): str(name) for name, _ in listed}
+        self._has_views = any(sql for _, sql in listed)
         self._joining_views = {name: str(sql) for name, sql in listed if _may_join_by_name(str(sql))}
 
     @property
@@ -123,20 +124,25 @@ class SqliteConnection(Connection):
         return self._query(single_select(sql, max_characters, allow_pragma=True))
 
     def program(self, statement: Checked) -> list[Row]:
-        return (
-            self.run(statement.rewritten(f"EXPLAIN {statement.sql}"))
-            if _is_listed_exactly(statement.sql)
-            else []
-        )
+        rows = self.run(statement.rewritten(f"EXPLAIN {statement.sql}"))
+        # A virtual table is listed by its address, which another process may give to another.
+        return rows if _is_listed_exactly(statement.sql) and all(row[1] != "VOpen" for row in rows) else []
 
-    def compiles_to(self, sql: str, max_characters: int, program: list[Row]) -> bool:
-        statement, connection = single_select(sql, max_characters), self._engine.connection
+    def same_as(self, sql: str, max_characters: int, other: Checked, program: list[Row]) -> Checked | None:
+        statement, engine = single_select(sql, max_characters), self._engine
         # Nothing is run, and the authorizer's calls would take as long as compiling.
-        connection.authorizer = None
+        engine.connection.authorizer = None
         try:
-            return self._engine.gives(f"EXPLAIN {statement}", program) and _is_listed_exactly(statement)
+            if not (engine.gives(f"EXPLAIN {statement}", program) and _is_listed_exactly(statement)):
+                return None
+            if not self._has_views:
+                engine.prepare(statement)
+                return Checked(statement, engine.columns, engine.names(statement), other.tables)
         finally:
-            connection.authorizer = self._read.authorize
+            engine.connection.authorizer = self._read.authorize
+        # Two views may differ only in what is not listed exactly.
+        checked = self.check(statement, max_characters)
+        return checked if checked.tables == other.tables else None
 
     def run_on_first_rows(self, statement: Checked) -> list[Row]:
         names = map(quote_name, statement.tables)

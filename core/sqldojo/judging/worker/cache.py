@@ -16,18 +16,19 @@ from sqldojo.engines.base import Checked, Engine, Result
 from sqldojo.engines.database import Database
 from sqldojo.errors import GradingError
 from sqldojo.judging.codec import decoder, encode
-from sqldojo.judging.compare.derive import Leniency, Reference
+from sqldojo.judging.compare.derive import Reference
 from sqldojo.judging.compare.expected import Expected
 from sqldojo.judging.hidden.disk_cache import DiskCache
 from sqldojo.judging.hidden.suite import Suite, is_decisive
 from sqldojo.judging.verdicts import GENERATOR_VERSION, Problem
-from sqldojo.judging.worker.answer_key import AnswerKey
+from sqldojo.judging.worker.answer_key import AnswerKey, leniency_of
 from sqldojo.judging.worker.source import Source
 from sqldojo.lru import LruCache
 from sqldojo.sandbox import limits
 from sqldojo.sandbox.meter import Meter
 from sqldojo.sandbox.query_errors import QueryFailed, TooSlowForLane
 from sqldojo.sql.dialect import current_dialect
+from sqldojo.sql.values import Row
 
 if TYPE_CHECKING:
     from sqldojo.judging.hidden.analysis import Analysis
@@ -45,7 +46,7 @@ _NO_VERDICT = (
     "so an empty or constant answer would pass. Check that its conditions can be met, or add a hidden "
     "database."
 )
-_decode_run = decoder(tuple[Result, limits.Cost])
+_decode_run = decoder(tuple[Result, limits.Cost, list[Row]])
 _decode_probed = decoder(tuple[Reference, Expected, bool])
 _decode_suite = decoder(Suite)
 
@@ -169,14 +170,13 @@ class WorkerCache:
         if data := self.disk.load(name):
             if self.meter.quick and len(data) > limits.QUICK.result_bytes:
                 raise TooSlowForLane
-            result, cost = _decode_run(data)
+            result, cost, program = _decode_run(data)
         else:
-            result, cost = source.run_reference(sql)
-            self.save(name, encode((result, cost)))
-        key = AnswerKey(name, result, cost, leniency_of(problem), problem.relax, invariants)
-        with source.trusted(), suppress(QueryFailed):
-            key.program = source.connection.program(result.statement)
-        return key
+            (result, cost), program = source.run_reference(sql), []
+            with source.trusted(), suppress(QueryFailed):
+                program = source.connection.program(result.statement) if result.statement.tables else []
+            self.save(name, encode((result, cost, program)))
+        return AnswerKey(name, result, cost, program, problem, invariants)
 
     def probe(self, source: Source, key: AnswerKey) -> None:
         if key.is_probed:
@@ -253,10 +253,6 @@ class WorkerCache:
         if not key.has_verdict:
             self.probe(source, key)
             self.suite(source, key)
-
-
-def leniency_of(problem: Problem) -> Leniency:
-    return Leniency(problem.ignore_duplicates, problem.ignore_order, problem.extra_columns, problem.tolerance)
 
 
 def key_name(problem: Problem, source: Source, sql: str) -> str:

@@ -9,7 +9,6 @@ from sqldojo.judging.compare.pairing import Pairing
 from sqldojo.judging.hidden.suite import cost_of
 from sqldojo.judging.requests import Compare
 from sqldojo.judging.verdicts import Comparison, Degrees, Mismatch
-from sqldojo.judging.worker.answer_key import AnswerKey
 from sqldojo.judging.worker.cache import Prepared, WorkerCache
 from sqldojo.judging.worker.candidate import Candidate
 from sqldojo.judging.worker.source import Source
@@ -44,7 +43,7 @@ def compare(cache: WorkerCache, request: Compare) -> Comparison:
     statement = result.statement
     shown = preview(statement.columns, result.rows, preview_rows) if preview_rows else None
     candidates = [Candidate(cache, source, key, statement, prepared.budget) for key in prepared.keys]
-    proved = next((one for one in candidates if one.key is twin and one.needs_only_its_program()), None)
+    proved = None if twin is None or not candidates[twin].needs_only_its_program() else candidates[twin]
     if proved and not request.strength and not (degrees and candidates[1:]):
         cache.require_verdict(source, proved.key)
         return Comparison(
@@ -74,14 +73,14 @@ def compare(cache: WorkerCache, request: Compare) -> Comparison:
     )
 
 
-def _run(source: Source, prepared: Prepared, sql: str) -> tuple[Result, AnswerKey | None]:
-    """Its result, and any reference whose program it has. It then has that one's rows, on any data."""
+def _run(source: Source, prepared: Prepared, sql: str) -> tuple[Result, int | None]:
+    """Its result, and the place of any reference whose program it has."""
     connection = source.connection
-    for key in prepared.keys:
-        if key.program and connection.compiles_to(sql, MAX_SQL_CHARACTERS, key.program):
-            statement = connection.check(sql, MAX_SQL_CHARACTERS)
-            if statement.tables and statement.tables == key.reference.statement.tables:
-                return Result(statement, key.rows), key
+    for place, key in enumerate(prepared.keys):
+        if key.program and (
+            same := connection.same_as(sql, MAX_SQL_CHARACTERS, key.reference.statement, key.program)
+        ):
+            return Result(same, key.rows), place
     # Candidates cost about what their reference does, so a slice of each would be wasted.
     if source.meter.quick and any(key.cost.steps > QUICK.steps for key in prepared.keys):
         raise TooSlowForLane

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import msgpack
 
+from sqldojo.engines import sqlite
 from sqldojo.engines.database import DatabaseChanged
 from sqldojo.judging import requests
 from sqldojo.judging.codec import encode
@@ -35,6 +36,8 @@ _decode = msgpack.Decoder(tuple[str, requests.Request]).decode
 class Handler:
     def __init__(self, meter: Meter, cache_folder: Path) -> None:
         self._cache = WorkerCache(meter, cache_folder)
+        # The host takes longer to start than a worker, so the usual engine loads meanwhile.
+        self._cache.begin_request(sqlite.SPEC.target)
         self._verdicts: LruCache[bytes, tuple[list[str], bytes]] = LruCache(_VERDICT_BYTES)
 
     def __call__(self, payload: bytes) -> bytes:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from sqldojo.errors import GradingError
 from sqldojo.judging.codec import decoder, encode
 from sqldojo.judging.verdicts import Problem
-from sqldojo.judging.worker.cache import WorkerCache, key_name, leniency_of
+from sqldojo.judging.worker.answer_key import leniency_of
+from sqldojo.judging.worker.cache import WorkerCache, key_name
 from sqldojo.judging.worker.source import Source
 from sqldojo.judging.writes import definitions
 from sqldojo.judging.writes.definitions import Tables
