@@ -35,6 +35,16 @@ def test_duckdb_s_own_syntax_and_types_are_judged(dojo, name):
     assert not wrong.correct and "other data" in wrong.reason
 
 
+def test_a_few_intervals_are_no_codes(dojo):
+    rows = ", ".join(
+        f"({n}, INTERVAL {days} DAY)" for n, days in enumerate((1, 1, 2, 3, 3, 7, 9, 14, 21, 30))
+    )
+    script = f"CREATE TABLE job (id INTEGER PRIMARY KEY, wait INTERVAL); INSERT INTO job VALUES {rows}"
+    reference = "SELECT id FROM job WHERE wait >= INTERVAL 7 DAY"
+    grade = dojo.grade(reference.replace("7", "6"), reference=reference, engine="duckdb", setup_sql=script)
+    assert "other data" in grade.reason
+
+
 def test_the_shared_cases(shared):
     lines = from_lines((shared / "cases/duckdb.jsonl").read_text())
     verdicts = from_lines(sqldojo("grade", "-", stdin=as_lines(lines)).stdout)

@@ -140,9 +140,10 @@ async def test_a_cancelled_step_leaves_the_episode_and_the_pool_usable(kernel, e
     before = episode.state
     async with anyio.create_task_group() as group:
         group.start_soon(episode.step, SLOW)
-        group.start_soon(episode.step, WRONG)
         while not kernel.judge.status().pending:
             await anyio.lowlevel.checkpoint()
+        group.start_soon(episode.step, WRONG)
+        await anyio.lowlevel.checkpoint()
         group.cancel_scope.cancel()
     assert episode.state == before
     result = await episode.step(RIGHT)

@@ -51,13 +51,13 @@ CASES = {
         "not_in_nulls": "k.id NOT IN ( SELECT a.keeper_id FROM animal AS a )",
     },
     """SELECT rank() OVER (PARTITION BY day ORDER BY grams), sum(grams) OVER (ORDER BY day rows 2 preceding) FROM meal
-    UNION ALL SELECT 1, 2 EXCEPT SELECT 3, 4""": {
+    EXCEPT SELECT 3, 4 UNION ALL SELECT 1, 2""": {
         "wrong_window_function": "DENSE_RANK()",
         "wrong_window_partition": "RANK() OVER (ORDER BY grams)",
         "wrong_window_frame": "ROWS BETWEEN 3 PRECEDING",
         "wrong_order": "ORDER BY grams DESC",
-        "union_for_union_all": "meal UNION SELECT",
-        "wrong_set_operation": "2 INTERSECT SELECT",
+        "union_for_union_all": "4 UNION SELECT",
+        "wrong_set_operation": "meal INTERSECT SELECT",
     },
 }
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sqldojo import GradingError
+from sqldojo import GradingError, Judge
 from zoo import ZOO, problem
 
 pytestmark = pytest.mark.anyio
@@ -38,6 +38,23 @@ async def test_another_spelling_needs_no_hidden_run(judge):
 async def test_what_a_program_does_not_show_still_counts(judge, reference, candidate):
     views = "CREATE VIEW one AS SELECT id, x'0001' FROM pen; CREATE VIEW two AS SELECT id, x'0002' FROM pen;"
     assert not (await judge.compare(problem(reference, ZOO + views), candidate, strength=False)).correct
+
+
+@pytest.mark.parametrize(
+    "candidate",
+    [
+        "SELECT a.name FROM animal a WHERE age > 10 ORDER BY a.`age` ASC -- oldest last",
+        "SELECT nothing FROM animal",
+    ],
+)
+async def test_neither_a_proved_nor_a_failing_answer_costs_more_than_running_the_reference(
+    tmp_path, candidate
+):
+    task = problem("SELECT name FROM animal WHERE age > 10 ORDER BY age")
+    async with Judge.open(workers=1, cache_dir=tmp_path) as judge:
+        comparison = await judge.compare(task, candidate, strength=False)
+    assert comparison.mismatch == ("error" if "nothing" in candidate else None)
+    assert len([path for path in (tmp_path / "hidden").iterdir() if path.name != "ledger"]) == 1
 
 
 @pytest.mark.parametrize("sql", ["SELECT name FROM animal WHERE 0", "SELECT 7 FROM animal LIMIT 1"])

@@ -84,6 +84,26 @@ EXCEPTION WHEN data_exception THEN
   RETURN value;
 END $$;
 
+-- A JSON path gives a time of day its zone's offset on the real date, and no function of ours can step in.
+DO $$
+DECLARE
+  each record;
+BEGIN
+  FOR each IN
+    SELECT proname, pg_get_function_arguments(oid) AS takes, pg_get_function_result(oid) AS gives
+    FROM pg_proc WHERE proname ~ '^jsonb_path_.*_tz$'
+  LOOP
+    CALL pg_sqldojo.hide(each.proname);
+    EXECUTE format($create$
+      CREATE FUNCTION %1$I(%2$s) RETURNS %3$s STABLE STRICT BEGIN ATOMIC
+        SELECT pg_sqldojo.%1$I($1, $2, $3, $4) WHERE CASE WHEN current_setting('timezone') != 'UTC' THEN sqldojo_refuse(
+          '%1$s could read the real clock in a time zone other than UTC. Take the text out, and cast it.'
+        ) END IS NULL;
+      END
+    $create$, each.proname, each.takes, each.gives);
+  END LOOP;
+END $$;
+
 -- What later versions add. Only an input function in C can report bad text without raising an error.
 DO $do$
 BEGIN

@@ -207,6 +207,13 @@ def test_other_ways_to_escape_are_refused(notes, script):
         result(notes, script)
 
 
+def test_a_json_path_takes_a_zone_s_offset_only_in_utc(notes):
+    query = """SELECT jsonb_path_query_tz('"10:00:00"', '$.datetime() == "10:00:00+00".datetime()')::text"""
+    assert result(notes, query) == "true"
+    with pytest.raises(QueryFailed, match="real clock"):
+        result(notes, f"DO $$BEGIN SET TIME ZONE 'Europe/Berlin'; END$$; {query}")
+
+
 def test_an_extension_that_a_script_adds_has_no_real_clock(notes):
     script = 'CREATE EXTENSION "uuid-ossp"; SELECT uuid_generate_v1()'
     assert result(notes, script) == result(notes, script)

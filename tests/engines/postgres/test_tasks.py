@@ -124,4 +124,7 @@ def test_every_rule_set_and_the_playground_play_it(tmp_path):
         assert "PostgreSQL" in first and "CREATE TYPE plan AS ENUM" in first
         client.post("/web/api/give_up", json=episode).raise_for_status()
         found = client.post("/web/api/counterexample", json={"sql": case["wrong"], **episode}).json()
-    assert [found[side]["rows"][0][1]["number"] for side in ("expected", "actual")] == ["0", "1"]
+    assert [min(row[1]["number"] for row in found[side]["rows"]) for side in ("expected", "actual")] == [
+        "0",
+        "1",
+    ]

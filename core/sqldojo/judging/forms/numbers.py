@@ -75,6 +75,9 @@ class Numbers(Scale):
         near = [self.write(place * self.step) for place in places]
         if role != "equal":
             near.append(self.write(_one_digit_more(number)))
+        if test.is_of_group:
+            # Two such rows tell a sum from its greatest part.
+            near += [self.write(number / 2), self.write(number * 0.75)]
         if role == "pattern":
             near += [self.write(float(text)) for text in (f"{abs(number):.0f}1", f"1{abs(number):.0f}")]
         return near + [constant] * (role == "equal" and low != high)

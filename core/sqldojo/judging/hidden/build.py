@@ -103,7 +103,7 @@ class Builder:
             size = dice.pick(groups)
             planters[0].plant_tied_groups(size, size.count + dice.below(2) - (size.count == USUAL_GROUP))
             style.matches = style.rows = 0
-        elif not self._plant_large(planters, style, number) and style.matches:
+        elif not self._plant_large(planters, style, number) and style.matches and style.misses < 1:
             for planter, target in zip(planters, self._targets, strict=True):
                 self._plant_small(planter, target.sizes, dice)
         for planter in planters if style.unjoined else ():
@@ -116,7 +116,7 @@ class Builder:
                 if number % 3 < 2
                 else planters[0]
             )
-            planter.plant_match(exact=match == 0 and dice.chance(0.8))
+            planter.plant_match(exact=match == 0 and style.misses < 1 and dice.chance(0.8))
         if not planters:
             style.rows += style.matches
         draft = Filler(self.plan, style, self._scene(dice, number)).fill(planned)

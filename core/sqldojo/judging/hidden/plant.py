@@ -182,8 +182,9 @@ class Planter:
                 links.append((requirement, requirement.is_of_one_column and dice.chance(0.5)))
         elif requirement.parts:
             # One part decides: the one that fails an AND, or passes an OR.
-            new = requirement.new_parts if dice.chance(0.6) else None
-            odd = dice.pick(new or requirement.parts) if passes != requirement.needs_all else None
+            chosen = requirement.new_parts if dice.chance(0.6) else None
+            chosen = chosen or (requirement.firm_parts if self._style.misses == 1 else None)
+            odd = dice.pick(chosen or requirement.parts) if passes != requirement.needs_all else None
             for part in requirement.parts:
                 self._collect(part, passes if part is odd else requirement.needs_all, sources, links, filters)
 
@@ -207,7 +208,7 @@ class Planter:
     def _draw(self, column: Output, fresh: bool) -> Any:
         table = self._values.plan.tables[column.table_name]
         domain = table.domains[column.name]
-        if column.name in table.nullable and not fresh and self._dice.chance(self._style.nulls / 2):
+        if column.name in table.nullable and not fresh and self._dice.chance(min(0.2, self._style.nulls / 2)):
             return None
         drawn = self._drawn[domain]
         if drawn and not fresh and self._dice.chance(self._style.reuse):

@@ -56,6 +56,15 @@ class Choice:
     parts: list["Requirement"]
 
     @cached_property
+    def firm_parts(self) -> list["Requirement"]:
+        """Those whose failure keeps a row out. One that misses its join is given another parent."""
+        return [
+            part
+            for part in self.parts
+            if not (isinstance(part, Link) or (isinstance(part, Filter) and part.optional))
+        ]
+
+    @cached_property
     def new_parts(self) -> list["Requirement"]:
         return [
             part

@@ -61,10 +61,9 @@ class _Shrinker:
     def restore_cells(self) -> None:
         """What is left changed is then what tells the queries apart."""
         for table, plan in self.draft.plans.items():
-            referring = {name for key in plan.foreign_keys for name in key.columns}
             for place, row in enumerate(self.draft.rows[table]):
                 for name, value in row.real.items():
-                    if name not in referring and not plan.profile.columns[name].is_id:
+                    if name not in plan.referring and not plan.profile.columns[name].is_id:
                         self._set(table, place, name, value)
 
     def _set(self, table: str, place: int, name: str, value: object) -> bool:

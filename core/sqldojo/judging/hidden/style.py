@@ -23,7 +23,7 @@ class Style(Struct):
     twins: float = 0
     """How often a row starts as the same real row as the one before."""
     misses: float = 0.5
-    """How many of the matches fail one condition."""
+    """How many of the matches fail one condition. Unless all do, the first mostly passes."""
     mirrored: bool = False
     """If the query groups, it has nothing but groups that tie."""
     unjoined: bool = False
@@ -46,6 +46,8 @@ _STYLES = (
     Style(matches=2, rows=7, width=20, change=0.2, nulls=0, reuse=0.1),
     Style(matches=5, rows=1, width=3, change=1, nulls=0.3, reuse=0.6, twins=0.3),
     Style(matches=9, rows=4, width=5, change=0.8, nulls=0.05, reuse=0.6, misses=0.8),
+    Style(matches=4, rows=0, width=3, change=0.8, nulls=0, reuse=0.3, misses=1),
+    Style(matches=1, rows=0, width=2, change=1, nulls=0.9, reuse=0.3, misses=0),
 )
 
 

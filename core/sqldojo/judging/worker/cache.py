@@ -167,9 +167,7 @@ class WorkerCache:
 
     def _answer_key(self, problem: Problem, source: Source, sql: str) -> AnswerKey:
         name, invariants = key_name(problem, source, sql), list(map(source.invariant, problem.invariants))
-        if data := self.disk.load(name):
-            if self.meter.quick and len(data) > limits.QUICK.result_bytes:
-                raise TooSlowForLane
+        if data := self._load_results(name):
             result, cost, program = _decode_run(data)
         else:
             (result, cost), program = source.run_reference(sql), []
@@ -178,10 +176,16 @@ class WorkerCache:
             self.save(name, encode((result, cost, program)))
         return AnswerKey(name, result, cost, program, problem, invariants)
 
+    def _load_results(self, name: str) -> bytes | None:
+        data = self.disk.load(name)
+        if data and self.meter.quick and len(data) > limits.QUICK.result_bytes:
+            raise TooSlowForLane
+        return data
+
     def probe(self, source: Source, key: AnswerKey) -> None:
         if key.is_probed:
             return
-        if data := self.disk.load(name := f"{key.name}probed"):
+        if data := self._load_results(name := f"{key.name}probed"):
             reference, visible, is_plain = _decode_probed(data)
             visible = replace(
                 visible, rows=key.visible.rows, ties=key.visible.ties if is_plain else visible.ties
