@@ -46,7 +46,7 @@ class _Signal:
 
 
 class Pipeline:
-    """A lane is a task that takes batches while there are any, so few lines cost a task, and none a thread."""
+    """A lane is a task that takes batches while there are any, so few lines cost a task of their own."""
 
     def __init__(self, lanes: Sequence[Lane], *, batch_lines: int = 1) -> None:
         self._lanes = lanes
