@@ -10,7 +10,8 @@ _TOKEN = re.compile(
     rf"{SQL_COMMENT}|((?:'[^']*+')++|{SQL_QUOTED}|\d[\d.]*+|\w++|[<>=!]++|[^\s\w])", re.DOTALL
 )
 _OPERATORS = frozenset({*"|/%+-:", "cast", "distinct", "over", "like", "glob", "ilike", "case", "collate"})
-_COMPARING = ("<", ">", "=")
+_STARTS_CONSTANT = "'0123456789"
+_COMPARING = ("<", ">", "=", "!")
 _SIGNS = {"!=": "<>", "==": "="}
 # These mostly stand for the ORDER BY and LIMIT of another query.
 _USUAL_FUNCTIONS = frozenset({"min", "max"})
@@ -37,23 +38,21 @@ class Vocabulary(NamedTuple):
     def of(cls, tokens: list[str]) -> "Vocabulary":
         found, before = cls(set(), set(), set(), set()), ""
         for token in map(str.lower, tokens):
-            first, token = token[0], _SIGNS.get(token, token)
-            if first == "'" and token[1:-1].isdigit() and before[:1] in _COMPARING:
-                first, token = token[1], token[1:-1]
-            if first == "'":
-                found.constants.add(token[1:-1])
-            elif first.isdigit():
-                # A 0 or a 1 that nothing is compared with is a position, or a way of counting.
-                if token not in ("0", "1") or before[:1] in _COMPARING:
-                    found.constants.add(
-                        f"{before if not before.isalpha() or before == 'limit' else ''} {token}"
-                    )
+            first = token[0]
+            if token in _OPERATORS:
+                found.operators.add(token)
             elif first == "(":
                 found.calls.add(before)
-            elif token in _OPERATORS:
-                found.operators.add(token)
-            else:
+            elif first not in _STARTS_CONSTANT:
                 found.words.add(token[1:-1] if first in '"`[' else token)
+            elif before[:1] in _COMPARING and (first != "'" or token[1:-1].isdigit()):
+                number = token.strip("'")
+                found.constants.add(f"{_SIGNS.get(before, before)} {number}")
+            elif first == "'":
+                found.constants.add(token[1:-1])
+            # A 0 or a 1 that nothing is compared with is a position, or a way of counting.
+            elif token not in ("0", "1"):
+                found.constants.add(f"{before if not before.isalpha() or before == 'limit' else ''} {token}")
             before = token
         found.calls.difference_update(_USUAL_FUNCTIONS)
         return found

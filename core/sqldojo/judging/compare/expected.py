@@ -49,6 +49,8 @@ class Expected(Struct, frozen=True, array_like=True, gc=False):
             return bool(rows) or not self.needs_rows
         if self.any_order:
             return self.allows_in_any_order(rows)
+        if len(self.ties) == 1:
+            return len(rows) in self.ties[0].sizes and drawn_from(rows, self.ties[0].rows)
         for sizes in self._partitions(len(rows)):
             start = 0
             for tie, size in zip(self.ties, sizes, strict=True):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from sqldojo.engines.base import Checked, Names
 from sqldojo.judging.compare.cells import to_single_precision
@@ -24,18 +25,8 @@ class Pairing:
         self._width = len(reference.statement.names)
         self._identity = tuple(range(len(candidate.names)))
         self._seen: list[Outcome] = []
-        self._pinned: dict[int, int] = {}
-        self.order = self._identity[: self._width]
-        if len(self._identity) > 1:
-            wanted, given = _positions(reference.statement.names), _positions(candidate.names)
-            self._pinned = {wanted[name]: given[name] for name in wanted if name in given}
-            others = iter([index for index in self._identity if index not in self._pinned.values()])
-            self.order = tuple(
-                [
-                    self._pinned[index] if index in self._pinned else next(others)
-                    for index in range(self._width)
-                ]
-            )
+        pinned, self.order = _by_names(reference.statement.names, candidate.names)
+        self._pinned = pinned.copy()
 
     @property
     def is_in_order(self) -> bool:
@@ -108,6 +99,17 @@ class Pairing:
                 for expected, rows in outcomes
             )
         return all(expected.allows(project(rows, columns)) for expected, rows in outcomes)
+
+
+@lru_cache(256)
+def _by_names(reference: Names, candidate: Names) -> tuple[dict[int, int], tuple[int, ...]]:
+    """The columns that their names pair, and the first order to try."""
+    wanted, given = _positions(reference), _positions(candidate)
+    pinned = {wanted[name]: given[name] for name in wanted if name in given}
+    others = (index for index in range(len(candidate)) if index not in pinned.values())
+    return pinned, tuple(
+        [pinned[index] if index in pinned else next(others) for index in range(len(reference))]
+    )
 
 
 def _positions(names: Names) -> dict[str, int]:

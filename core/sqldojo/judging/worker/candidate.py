@@ -69,10 +69,7 @@ class Candidate:
 
     def needs_only_its_program(self) -> bool:
         """A program shows neither the columns' names, nor a sort that an index makes needless."""
-        reference = self.key.reference
-        if len(self.statement.names) > 1 and not Pairing(reference, self.statement).is_in_order:
-            return False
-        return not self.tie_breaks
+        return Pairing(self.key.reference, self.statement).is_in_order and not self.tie_breaks
 
     def is_wrong(self, pairing: Pairing) -> bool:
         if not self.suite.databases:
