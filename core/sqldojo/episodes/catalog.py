@@ -29,11 +29,12 @@ class Catalog:
         if choices is None:
             choices = await to_thread.run_sync(self._matching, filters)
             self._choices.put(filters, choices, 50 + sum(map(len, choices)))
-        # Hashed, so that neighbouring seeds are unrelated.
-        draw, position = divmod(
-            int.from_bytes(blake2b(str(seed).encode(), digest_size=16).digest()), len(choices)
-        )
-        task_id = choices[position][draw % len(choices[position])]
+        task_id = choices[0][0]
+        if len(choices) > 1 or len(choices[0]) > 1:
+            # Hashed, so that neighbouring seeds are unrelated.
+            digest = blake2b(str(seed).encode(), digest_size=16).digest()
+            draw, position = divmod(int.from_bytes(digest), len(choices))
+            task_id = choices[position][draw % len(choices[position])]
         return self._tasks.get(task_id) or await self.task(task_id)
 
     async def task(self, task_id: str) -> Task:

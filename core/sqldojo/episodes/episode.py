@@ -15,6 +15,7 @@ from sqldojo.episodes.rules import Action, Context, Rules, Turn
 from sqldojo.episodes.task import Task
 from sqldojo.errors import EpisodeOver, GradingError, InvalidRequest, PluginError, SqldojoError
 from sqldojo.judging.verdicts import Counterexample
+from sqldojo.lock import LazyLock
 
 
 async def take_turn(rules: Rules, call: Awaitable[Turn]) -> Turn:
@@ -77,7 +78,7 @@ class Episode:
         self._failure: str | None = None
         self.last_wrong_sql: str | None = None
         """The latest attempt that ran and was incorrect."""
-        self._lock = anyio.Lock(fast_acquire=True)
+        self._lock = LazyLock()
         if recording:
             recording.unfinished[id(self)] = self
 

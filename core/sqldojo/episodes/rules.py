@@ -64,7 +64,9 @@ class Context(Struct, frozen=True):
 
     async def indexes_and_triggers(self) -> str | None:
         """Their CREATE statements, if the task writes. No query's result depends on them."""
-        tables = (await self.schema()).tables if self.task.writes else ()
+        if not self.task.writes:
+            return None
+        tables = (await self.schema()).tables
         found = [
             sql for table in tables for sql in (*(index.sql for index in table.indexes), *table.triggers)
         ]

@@ -1,6 +1,7 @@
 """Tasks."""
 
 from datetime import UTC, date, datetime
+from functools import cached_property
 from hashlib import blake2b
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -90,7 +91,7 @@ class TaskFields(Struct, Generic[Source], frozen=True, kw_only=True):
                 raise ValueError(f"`relax`: {NotFound.among('kind of rule', kind, RULE_KINDS)}")
 
 
-class Task(TaskFields[Database], frozen=True, kw_only=True):
+class Task(TaskFields[Database], frozen=True, kw_only=True, dict=True):
     """A question about a database, and its answer. Its `id` is `pack/name`."""
 
     def __post_init__(self) -> None:
@@ -105,7 +106,7 @@ class Task(TaskFields[Database], frozen=True, kw_only=True):
             return database
         return replace(database, engine=self.engine, now=self.now)
 
-    @property
+    @cached_property
     def writes(self) -> bool:
         """Whether it is solved by changing the database."""
         return is_write(self.reference)
@@ -114,7 +115,7 @@ class Task(TaskFields[Database], frozen=True, kw_only=True):
     def name(self) -> str:
         return self.id.rpartition("/")[2]
 
-    @property
+    @cached_property
     def problem(self) -> Problem:
         references = (self.reference, *self.other_references)
         return Problem(

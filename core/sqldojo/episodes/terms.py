@@ -1,5 +1,7 @@
 """What a solver must know of a task besides its question."""
 
+from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -24,15 +26,37 @@ class Terms(Struct, frozen=True, kw_only=True):
 
 def terms_of(task: Task, judge: Judge) -> dict[str, Any]:
     """The fields of `Terms`: the dialect, the clock, and in what ways a result may differ."""
+    label = judge.engine_of(task.database).label
+    return _terms(
+        label,
+        task.now,
+        task.writes,
+        task.ignore_order,
+        task.ignore_duplicates,
+        task.extra_columns,
+        task.tolerance,
+    ).copy()
+
+
+@lru_cache(64, typed=True)
+def _terms(
+    dialect: str,
+    now: datetime,
+    writes: bool,
+    any_order: bool,
+    any_repeats: bool,
+    more_columns: bool,
+    tolerance: float | None,
+) -> dict[str, Any]:
     notes = [
-        task.writes and _WRITES,
-        task.ignore_order and "The order of rows does not count.",
-        task.ignore_duplicates and "Repeated rows do not count.",
-        task.extra_columns and "Extra columns are allowed.",
-        task.tolerance and f"Numbers may be off by up to {task.tolerance!r}.",
+        writes and _WRITES,
+        any_order and "The order of rows does not count.",
+        any_repeats and "Repeated rows do not count.",
+        more_columns and "Extra columns are allowed.",
+        tolerance and f"Numbers may be off by up to {tolerance!r}.",
     ]
     return {
-        "dialect": judge.engine_of(task.database).label,
-        "now": f"{task.now.replace(tzinfo=None)} UTC",
+        "dialect": dialect,
+        "now": f"{now.replace(tzinfo=None)} UTC",
         "grading_notes": " ".join(note for note in notes if note) or None,
     }

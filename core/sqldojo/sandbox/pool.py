@@ -48,6 +48,8 @@ class Pool:
         self._later: deque[Iterator[tuple[bytes, int]]] = deque()
         self._requests = self._slow_requests = 0
         self._closed = False
+        # Finding the running backend's class takes longer than making an event of it.
+        self._new_event = type(anyio.Event())
 
     @classmethod
     @asynccontextmanager
@@ -75,7 +77,7 @@ class Pool:
             raise SandboxError("The kernel is closed.")
         self._requests += 1
         self._slow_requests += slow
-        finished = anyio.Event()
+        finished = self._new_event()
         job = Job(payload, key, current_client.get(), finished)
         self._pending.add(job)
         try:

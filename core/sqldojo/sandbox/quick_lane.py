@@ -73,10 +73,11 @@ class QuickLane:
             if home.sent[0].key == key:
                 return home
             return min(self._free(self._spares), key=_burden, default=home)
-        if key in self._new[home] or (home.ready and home.load <= _SLACK):
+        load = home.load
+        if key in self._new[home] or (home.ready and load <= _SLACK):
             return home
         idlest = min(self._free(self._spares), key=_burden, default=home)
-        return home if home.ready and home.load <= 2 * idlest.load + _SLACK else idlest
+        return home if home.ready and load <= 2 * idlest.load + _SLACK else idlest
 
     def _place(self) -> None:
         while self._unplaced:

@@ -1,9 +1,11 @@
 """SQL values and query results."""
 
+from itertools import repeat
 from typing import Any
 
 from msgspec import Struct
 
+_PLAIN = frozenset({int, float, str})
 _PREVIEW_COLUMNS = 100
 
 
@@ -45,15 +47,23 @@ class QueryResult(Struct, frozen=True):
         """Render the rows as aligned text, with a note on any that were left out."""
         if self.error is not None:
             return ""
-        lines = [[show_cell(cell, max_width) for cell in row] for row in (self.columns, *self.rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        text = [" | ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        text.insert(1, "-+-".join("-" * width for width in widths))
+        columns = [_padded(cells, max_width) for cells in zip(self.columns, *self.rows, strict=True)]
+        text = list(map(str.rstrip, map(" | ".join, zip(*columns, strict=True)))) or [""]
+        text.insert(1, "-+-".join(["-" * len(column[0]) for column in columns]))
         if self.row_count > len(self.rows):
             text.append(f"(first {len(self.rows)} of {self.row_count} rows)")
         else:
             text.append("(1 row)" if self.row_count == 1 else f"({self.row_count} rows)")
         return "\n".join(text)
+
+
+def _padded(cells: Row, max_width: int) -> list[str]:
+    texts = list(map(str, cells))
+    width = max(map(len, texts))
+    if width > max_width or not (_PLAIN.issuperset(map(type, cells)) and "".join(texts).isprintable()):
+        texts = [show_cell(cell, max_width) for cell in cells]
+        width = max(map(len, texts))
+    return list(map(str.ljust, texts, repeat(width)))
 
 
 def show_cell(cell: object, max_width: int = 80) -> str:

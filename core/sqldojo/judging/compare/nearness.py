@@ -109,6 +109,8 @@ def _values_nearness(expected: Expected, rows: list[Row], pairs: list[tuple[int,
         expected, rows = expected.project(wanted), project(rows, given)
     if expected.allows(rows):
         return share_of_columns
+    if len(rows) == len(expected.rows) == len(pairs) == 1:
+        return 0
     if len(expected.ties) > 1 and expected.allows_in_any_order(rows):
         return share_of_columns * _WRONG_ORDER_FACTOR
     ours, theirs = with_close_numbers_merged(expected.rows, rows)
