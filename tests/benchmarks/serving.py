@@ -14,33 +14,32 @@ from benchmarks.playing import player, spider_episodes
 from harness import serve
 
 CLIENTS = 64
-RUNS = 5
+RUNS = 9
 
 
 def run(bench):
     episodes = spider_episodes(bench)
     (bench.scratch / "tasks").write_text(json.dumps({episode["task_id"]: episode for episode in episodes}))
-    with (
-        serve(bench.scratch / "tasks", command=[sys.executable, "-m", "benchmarks.baseline"]) as baseline,
-        serve("--pack", bench.spider_pack, env={"SQLDOJO_CACHE_DIR": bench.scratch / "serving"}) as server,
-    ):
-        uvloop.run(rate(baseline, episodes, 1))
+    with serve("--pack", bench.spider_pack, env={"SQLDOJO_CACHE_DIR": bench.scratch / "serving"}) as server:
         cold = uvloop.run(rate(server, episodes, 1))
         # They take turns, so that a slow spell of the machine hits both.
-        runs = [
-            (uvloop.run(rate(baseline, episodes, 2)), uvloop.run(rate(server, episodes, 6)))
-            for _ in range(RUNS)
-        ]
-        peer, warm = map(median, zip(*runs, strict=True))
-        ratios = sorted(ours / theirs for theirs, ours in runs)
-        print(
-            f"OpenEnv baseline: {peer:,.0f} episodes a second, {sum(resident(baseline.process.pid)):.0f} MB"
-        )
-        print(f"sqldojo, cold: {cold:,.0f} episodes a second, {cold / peer:.2f} x")
-        print(
-            f"sqldojo, warm: {warm:,.0f} episodes a second, {median(ratios):.2f} x "
-            f"({ratios[0]:.2f} to {ratios[-1]:.2f}), {sum(resident(server.process.pid)):.0f} MB"
-        )
+        runs = [(*baseline(bench, episodes), uvloop.run(rate(server, episodes, 6))) for _ in range(RUNS)]
+        size = sum(resident(server.process.pid))
+    peer, peer_size, warm = map(median, zip(*runs, strict=True))
+    ratios = sorted(ours / theirs for theirs, _, ours in runs)
+    print(f"OpenEnv baseline: {peer:,.0f} episodes a second, {peer_size:.0f} MB")
+    print(f"sqldojo, cold: {cold:,.0f} episodes a second, {cold / peer:.2f} x")
+    print(
+        f"sqldojo, warm: {warm:,.0f} episodes a second, {median(ratios):.2f} x "
+        f"({ratios[0]:.2f} to {ratios[-1]:.2f}), {size:.0f} MB"
+    )
+
+
+def baseline(bench, episodes):
+    """Its rate and megabytes. The rate differs by a fifth between processes, so each run has a new one."""
+    with serve(bench.scratch / "tasks", command=[sys.executable, "-m", "benchmarks.baseline"]) as server:
+        uvloop.run(rate(server, episodes, 1))
+        return uvloop.run(rate(server, episodes, 2)), sum(resident(server.process.pid))
 
 
 async def rate(server, episodes, rounds):
