@@ -57,6 +57,12 @@ async def test_neither_a_proved_nor_a_failing_answer_costs_more_than_running_the
     assert len([path for path in (tmp_path / "hidden").iterdir() if path.name != "ledger"]) == 1
 
 
+async def test_a_recursion_that_only_the_real_rows_end_is_graded(judge):
+    sql = """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE (SELECT count(*) FROM pen WHERE id <= i) < 2)
+    SELECT max(i) FROM n"""
+    assert (await judge.compare(problem(sql), sql, strength=False)).correct
+
+
 @pytest.mark.parametrize("sql", ["SELECT name FROM animal WHERE 0", "SELECT 7 FROM animal LIMIT 1"])
 async def test_a_task_without_a_verdict_gives_none_to_its_own_reference(judge, sql):
     with pytest.raises(GradingError, match="no verdict"):

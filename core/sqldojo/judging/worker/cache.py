@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from glob import iglob
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from sqldojo.engines.base import Checked, Engine, Result
+from sqldojo.engines.base import Checked, Engine
 from sqldojo.engines.database import Database
 from sqldojo.errors import GradingError
 from sqldojo.judging.codec import decoder, encode
@@ -21,14 +21,13 @@ from sqldojo.judging.compare.expected import Expected
 from sqldojo.judging.hidden.disk_cache import DiskCache
 from sqldojo.judging.hidden.suite import Suite, is_decisive
 from sqldojo.judging.verdicts import GENERATOR_VERSION, Problem
-from sqldojo.judging.worker.answer_key import AnswerKey, leniency_of
+from sqldojo.judging.worker.answer_key import AnswerKey, ReferenceRun, leniency_of
 from sqldojo.judging.worker.source import Source
 from sqldojo.lru import LruCache
 from sqldojo.sandbox import limits
 from sqldojo.sandbox.meter import Meter
-from sqldojo.sandbox.query_errors import QueryFailed, TooSlowForLane
+from sqldojo.sandbox.query_errors import TooSlowForLane
 from sqldojo.sql.dialect import current_dialect
-from sqldojo.sql.values import Row
 
 if TYPE_CHECKING:
     from sqldojo.judging.hidden.analysis import Analysis
@@ -46,7 +45,7 @@ _NO_VERDICT = (
     "so an empty or constant answer would pass. Check that its conditions can be met, or add a hidden "
     "database."
 )
-_decode_run = decoder(tuple[Result, limits.Cost, list[Row]])
+_decode_run = decoder(ReferenceRun)
 _decode_probed = decoder(tuple[Reference, Expected, bool])
 _decode_suite = decoder(Suite)
 
@@ -168,13 +167,10 @@ class WorkerCache:
     def _answer_key(self, problem: Problem, source: Source, sql: str) -> AnswerKey:
         name, invariants = key_name(problem, source, sql), list(map(source.invariant, problem.invariants))
         if data := self._load_results(name):
-            result, cost, program = _decode_run(data)
+            run = _decode_run(data)
         else:
-            (result, cost), program = source.run_reference(sql), []
-            with source.trusted(), suppress(QueryFailed):
-                program = source.connection.program(result.statement) if result.statement.tables else []
-            self.save(name, encode((result, cost, program)))
-        return AnswerKey(name, result, cost, program, problem, invariants)
+            self.save(name, encode(run := ReferenceRun.of(source, sql)))
+        return AnswerKey(name, run, problem, invariants)
 
     def _load_results(self, name: str) -> bytes | None:
         data = self.disk.load(name)
@@ -249,11 +245,7 @@ class WorkerCache:
         return suite
 
     def require_verdict(self, source: Source, key: AnswerKey) -> None:
-        """Raises as `suite` does, but makes none if the reference gives rows, and others on other data."""
-        if not key.has_verdict and key.rows:
-            with source.trusted(), suppress(QueryFailed):
-                rows = source.connection.run_on_first_rows(key.reference.statement)
-                key.has_verdict = set(rows) != set(key.rows)
+        """Raises as `suite` does, but makes none where that is plain already."""
         if not key.has_verdict:
             self.probe(source, key)
             self.suite(source, key)
