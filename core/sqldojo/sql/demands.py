@@ -51,9 +51,7 @@ def repeats_in(resolved: ResolvedQuery) -> Iterator[Repeat]:
         if scope.is_grouped:
             yield Repeat(scope, terms)
         elif select.args.get("distinct") or scope in meeting:
-            yield Repeat(
-                scope, [output.expression.unalias() for output in scope.outputs if output.expression]
-            )
+            yield Repeat(scope, scope.shown)
         for call in scope.nodes:
             if is_aggregate(call) and call.expressions and isinstance(call.expressions[0], exp.Distinct):
                 yield Repeat(scope, [*terms, first_argument(call)])

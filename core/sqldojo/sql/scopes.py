@@ -54,6 +54,11 @@ class Scope:
     """Columns that USING or NATURAL joins."""
     nodes: list[Node] = field(default_factory=list)
 
+    @property
+    def shown(self) -> list[Node]:
+        """The expressions of its result, less their aliases."""
+        return [output.expression.unalias() for output in self.outputs if output.expression]
+
     @cached_property
     def is_grouped(self) -> bool:
         return bool(self.select.args.get("group")) or any(map(is_aggregate, self.nodes))

@@ -30,14 +30,12 @@ class Uniqueness:
     def group_terms(self, scope: Scope) -> list[Node]:
         group = scope.select.args.get("group")
         terms = [term_expression(term, scope, self._resolved) for term in group.expressions] if group else []
-        shown = [output.expression.unalias() for output in scope.outputs if output.expression]
         is_all = group is not None and group.args.get("all")
-        return [node for node in shown if not any(map(is_aggregate, node.walk()))] if is_all else terms
+        return [node for node in scope.shown if not any(map(is_aggregate, node.walk()))] if is_all else terms
 
     def fixes_result(self, scope: Scope, nodes: Sequence[Node], *, after_distinct: bool = True) -> bool:
         """Whether no two rows that the SELECT gives agree on all of `nodes`."""
-        shown = [output.expression.unalias() for output in scope.outputs if output.expression]
-        if after_distinct and scope.select.args.get("distinct") and self.fixes(scope, nodes, shown):
+        if after_distinct and scope.select.args.get("distinct") and self.fixes(scope, nodes, scope.shown):
             return True
         if scope.is_grouped:
             return self.fixes(scope, nodes, self.group_terms(scope))

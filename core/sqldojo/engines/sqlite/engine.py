@@ -171,8 +171,7 @@ class SqliteConnection(Connection):
         names = {name.lower() for name in self._read.names if name}
         # The authorizer does not hear of a table that is only joined with USING or NATURAL.
         texts = [statement] if _may_join_by_name(statement) else []
-        if self._joining_views:
-            texts += [sql for view, sql in self._joining_views.items() if view.lower() in names]
+        texts += [sql for view, sql in self._joining_views.items() if view.lower() in names]
         for sql in texts:
             names |= Vocabulary.of(tokens_of(sql)).words
         tables = frozenset(map(self._names.__getitem__, self._names.keys() & names))

@@ -34,13 +34,13 @@ class Pairing:
 
     def accepts(self, expected: Expected, rows: list[Row]) -> bool:
         """Whether one pairing fits this database and all that were accepted before."""
-        if rows == expected.rows and self.order == self._identity:
+        if rows == expected.rows and self.is_in_order:
             self._seen.append((expected, rows))
             return True
         graded = self._reference.as_graded
         if self._candidate.is_single_precision or self._reference.statement.is_single_precision:
             expected = expected.opened(to_single_precision)
-        if not expected.allows(graded(rows if self.order == self._identity else project(rows, self.order))):
+        if not expected.allows(graded(rows if self.is_in_order else project(rows, self.order))):
             if len(self._identity) < 2 or expected.unknowable:
                 return False
             self._unpin_namesakes()

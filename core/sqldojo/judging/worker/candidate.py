@@ -148,9 +148,9 @@ class Candidate:
 
     def _says_more(self) -> bool:
         """Whether it has anything that the suite was not made for."""
-        return not self.statement.tables <= self.key.reference.statement.tables or Vocabulary.of(
-            self._tokens
-        ).goes_beyond(self.key.vocabulary, self.suite.columns)
+        if self.statement.tables - self.key.reference.statement.tables:
+            return True
+        return Vocabulary.of(self._tokens).goes_beyond(self.key.vocabulary, self.suite.columns)
 
     @cached_property
     def _analysis(self) -> "Analysis":

@@ -71,18 +71,15 @@ class Proofs:
     def duplicates_are_moot(self) -> bool:
         """The SELECT gives none, or whatever reads it drops them."""
         return is_read_as_set(self._scope.select) or self.unique.fixes_result(
-            self._scope, self._shown(), after_distinct=False
+            self._scope, self._scope.shown, after_distinct=False
         )
-
-    def _shown(self) -> list[Node]:
-        return [output.expression.unalias() for output in self._scope.outputs if output.expression]
 
     def needs_one_row_for(self, source: Source) -> bool:
         """Whether keeping one row for each of this FROM item's, in place of any DISTINCT, changes nothing."""
         scope = self._scope
         fixed = self.unique.fixed_sources(scope, [], [source])
         if is_read_as_set(scope.select):
-            return all((target := self._resolved.target(n)) and target.source in fixed for n in self._shown())
+            return all((target := self._resolved.target(n)) and target.source in fixed for n in scope.shown)
         return len(fixed) == len(scope.sources) and not scope.select.args.get("distinct")
 
     def differs_in_group(self, node: Node | Output) -> bool:
@@ -180,8 +177,7 @@ class Proofs:
         terms, having = self.unique.group_terms(scope), scope.select.args.get("having")
         if not terms:
             return all(
-                function_name(node) in _SKIP_NULLS and is_joined(first_argument(node))
-                for node in self._shown()
+                function_name(node) in _SKIP_NULLS and is_joined(first_argument(node)) for node in scope.shown
             )
         return (
             any(map(_needs_two_rows, conjuncts(having and having.this)))
