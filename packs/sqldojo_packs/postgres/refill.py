@@ -11,9 +11,10 @@ from sqldojo_packs.postgres.introspect import Catalog, Relation
 from sqldojo_packs.postgres.session import Command, Session
 
 # Rolled-back rows stay in their table. The planner takes one that was never vacuumed to have at least 10
-# pages of 8 KB, so plans do not depend on what ran before as long as it is emptied below that size.
-_MAX_DEAD_BYTES = 60_000
-_ROW_BYTES = 28
+# pages of 8 KB, so plans do not depend on what ran before as long as a fill stays below that size or starts
+# from an empty table. The margin is for gaps and moved rows.
+_MAX_BYTES = 50_000
+_ROW_BYTES, _CELL_BYTES = 28, 6
 
 BEGIN, ROLLBACK = Command("BEGIN"), Command("ROLLBACK")
 _READ_ONLY = Command("SET TRANSACTION READ ONLY")
@@ -27,11 +28,12 @@ BEGIN
   END LOOP;
 END $$"""
 
-tables_in = msgpack.Decoder(dict[str, tuple[bytes, int]]).decode
-"""A snapshot's rows by table, as the parameter of its `insertion`, with the bytes that they take."""
+Tables = dict[str, tuple[bytes, int]]
+"""A snapshot's rows by table, as a parameter of `insertion`, with the bytes that they take."""
+tables_in = msgpack.Decoder(Tables).decode
 
 
-def snapshot_of(contents: Contents, catalog: Catalog) -> Snapshot:
+def tables_of(contents: Contents, catalog: Catalog) -> Tables:
     tables = {}
     for name, rows in contents.items():
         columns = catalog.columns[name]
@@ -42,16 +44,26 @@ def snapshot_of(contents: Contents, catalog: Catalog) -> Snapshot:
             ]
             for row in map(iter, rows)
         )
-        tables[name] = literal, len(literal) + _ROW_BYTES * len(rows)
-    return msgpack.encode(tables)
+        tables[name] = literal, len(literal) + len(rows) * (_ROW_BYTES + _CELL_BYTES * len(columns))
+    return tables
 
 
-def insertion(table: Relation, parameter: int) -> str:
-    columns = ", ".join(column.sql_name for column in table.columns.values() if not column.generated)
-    return (
-        f"INSERT INTO {table.qualified_name} ({columns}) OVERRIDING SYSTEM VALUE "
-        f"SELECT {columns} FROM unnest(${parameter}::{table.qualified_name}[])"
-    )
+def insertion(tables: Sequence[Relation]) -> str:
+    """Puts in a parameter's rows for each table, to be read in that order. Gives their places."""
+    inserts, places = [], []
+    for n, table in enumerate(tables, 1):
+        columns = ", ".join(column.sql_name for column in table.columns.values() if not column.generated)
+        inserts.append(
+            f"t{n} AS (INSERT INTO {table.qualified_name} ({columns}) OVERRIDING SYSTEM VALUE "
+            f"SELECT {columns} FROM unnest(${n}::{table.qualified_name}[]) RETURNING ctid, tableoid)"
+        )
+        places.append(
+            f"(SELECT count(sqldojo_in_order(part, places)) FROM "
+            f"(SELECT tableoid, array_agg(ctid) FROM t{n} GROUP BY 1) parts (part, places))"
+            if table.kind == "p"
+            else f"sqldojo_in_order({table.oid}, ARRAY(SELECT ctid FROM t{n}))"
+        )
+    return f"{'WITH ' * bool(inserts)}{', '.join(inserts)} SELECT {', '.join([*places, 'setseed(0)'])}"
 
 
 class EmptyCopy:
@@ -86,24 +98,23 @@ class EmptyCopy:
 
     def fills(self, snapshots: Sequence[Snapshot]) -> list[Command]:
         """Makes room, and gives the `fill` of as many as fit, at least one."""
-        if full := [name for name, size in self._dead_bytes.items() if size > _MAX_DEAD_BYTES]:
-            self.empty(full)
-        commands = []
-        for snapshot in snapshots:
-            commands.append(self.fill(snapshot))
-            if max(self._dead_bytes.values(), default=0) > _MAX_DEAD_BYTES:
-                break
+        commands: list[Command] = []
+        for tables in map(tables_in, snapshots):
+            sizes = {name: size for name, (_, size) in tables.items()}
+            if full := [
+                name for name, dead in self._dead_bytes.items() if dead + sizes.get(name, 0) > _MAX_BYTES
+            ]:
+                if commands:
+                    break
+                self.empty(full)
+            commands.append(self.fill(tables))
         return commands
 
-    def fill(self, snapshot: Snapshot) -> Command:
+    def fill(self, tables: Tables) -> Command:
         """Inserts the rows, and seeds the random numbers."""
-        tables = tables_in(snapshot)
         names = tuple(tables)
         if names not in self._fills:
-            inserts = [
-                f"t{n} AS ({insertion(self._catalog.by_name[name], n)})" for n, name in enumerate(names, 1)
-            ]
-            self._fills[names] = f"{'WITH ' * bool(inserts)}{', '.join(inserts)} SELECT setseed(0)"
+            self._fills[names] = insertion([self._catalog.by_name[name] for name in names])
         for name, (_, size) in tables.items():
             self._dead_bytes[name] += size
         return Command(self._fills[names], [rows for rows, _ in tables.values()])

@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 
+from msgspec import msgpack
+
 from sqldojo import Checked, Contents, Copy, QueryFailed, Row, RowsRefused, Scratch, Snapshot
 from sqldojo_packs.postgres import clock
 from sqldojo_packs.postgres.cells import Reader, as_text
 from sqldojo_packs.postgres.failures import FAILED, failure_of
 from sqldojo_packs.postgres.introspect import Catalog, Relation
 from sqldojo_packs.postgres.lexing import quote_text
-from sqldojo_packs.postgres.refill import BEGIN, ROLLBACK, EmptyCopy, snapshot_of
+from sqldojo_packs.postgres.refill import BEGIN, ROLLBACK, EmptyCopy, tables_of
 from sqldojo_packs.postgres.session import Command
 from sqldojo_packs.postgres.store import Store
 from sqldojo_packs.postgres.writes import Workplace
@@ -33,13 +35,11 @@ class PostgresScratch(Scratch):
         ]
 
     def build(self, contents: Contents) -> Snapshot:
-        copy, snapshot = self._copy, snapshot_of(contents, self._catalog)
+        copy, snapshot = self._copy, msgpack.encode(tables_of(contents, self._catalog))
         if copy.session.send([BEGIN, *copy.fills([snapshot]), ROLLBACK])[-1].status != FAILED:
             return snapshot
         rows = [(name, place) for name, rows in contents.items() for place in range(len(rows))]
-        fills = [
-            copy.fill(snapshot_of({name: [contents[name][place]]}, self._catalog)) for name, place in rows
-        ]
+        fills = [copy.fill(tables_of({name: [contents[name][place]]}, self._catalog)) for name, place in rows]
         refused: dict[str, list[int]] = {}
         for index in copy.session.failures_among(fills):
             refused.setdefault(rows[index][0], []).append(rows[index][1])

@@ -4,9 +4,10 @@ All their rows share the task's own tables. Row security shows a query only thos
 lists, and no query can read or change that setting.
 """
 
-import re
 from collections.abc import Sequence
 from hashlib import sha256
+
+from psycopg.pq.abc import PGresult
 
 from sqldojo import MB, Snapshot
 from sqldojo_packs.postgres.introspect import Catalog
@@ -14,8 +15,6 @@ from sqldojo_packs.postgres.refill import EmptyCopy, insertion, tables_in
 from sqldojo_packs.postgres.session import Command
 
 _MAX_BYTES = 16 * MB
-_TRIES = 3
-_PLACE = re.compile(rb"(\d+),(\d+)")
 _SEED = Command("SET seed = 0")
 _AS_OWNER = (Command("BEGIN READ WRITE"), Command("SET LOCAL ROLE sqldojo"))
 
@@ -76,30 +75,19 @@ class Store:
             names = ", ".join(table.qualified_name for table in tables.values() if table.query is None)
             self._write([Command(f"TRUNCATE {names}", keep=False)])
         new = {key: tables_in(snapshot) for key, snapshot in snapshots.items() if key not in self._showing}
-        waiting = [(key, name) for key in new for name in new[key]]
-        places: dict[tuple[bytes, str], bytes] = {}
-        # A short row may fill a gap in an earlier page. Rows would then be read in another order than given.
-        for _ in range(_TRIES):
-            inserts = [
-                Command(
-                    f"WITH t AS ({insertion(tables[name], 1)} RETURNING ctid) SELECT ARRAY(TABLE t)",
-                    [new[key][name][0]],
-                )
-                for key, name in waiting
-            ]
-            places |= zip(waiting, self._write(inserts), strict=True)
-            self._bytes += sum(new[key][name][1] for key, name in waiting)
-            waiting = [each for each in waiting if not _ascend(places[each])]
-        for key in new:
-            listed = "".join(f"|{tables[name].oid}={places[key, name].decode()}" for name in new[key])
+        statements = {
+            names: insertion([tables[name] for name in names]) for names in set(map(tuple, new.values()))
+        }
+        inserts = [
+            Command(statements[tuple(each)], [rows for rows, _ in each.values()]) for each in new.values()
+        ]
+        for (key, contents), places in zip(new.items(), self._write(inserts), strict=True):
+            listed = "".join(
+                f"|{tables[name].oid}={(places.get_value(0, n) or b'').decode()}"
+                for n, name in enumerate(contents)
+            )
             self._showing[key] = Command(f"SET sqldojo.rows = '{listed}'", keep=False)
+            self._bytes += sum(size for _, size in contents.values())
 
-    def _write(self, commands: list[Command]) -> list[bytes]:
-        """The cell that each gives."""
-        results = self.session.execute(*_AS_OWNER, *commands, Command("COMMIT")) if commands else []
-        return [result.get_value(0, 0) or b"" for result in results if result.ntuples]
-
-
-def _ascend(places: bytes) -> bool:
-    numbers = [(int(page), int(item)) for page, item in _PLACE.findall(places)]
-    return numbers == sorted(numbers)
+    def _write(self, commands: list[Command]) -> list[PGresult]:
+        return self.session.execute(*_AS_OWNER, *commands, Command("COMMIT"))[len(_AS_OWNER) : -1]

@@ -48,6 +48,29 @@ END;
 CREATE FUNCTION current_setting(text, boolean DEFAULT false) RETURNS text STABLE STRICT
 RETURN pg_sqldojo.current_setting(pg_sqldojo.readable($1), $2);
 
+-- For refill.py. A new row may go into a gap that earlier rows left, and would then be read out of turn. This
+-- takes the places of new rows, moves them until those ascend, and gives the new places.
+CREATE FUNCTION sqldojo_in_order(relation regclass, places tid[]) RETURNS tid[] LANGUAGE plpgsql AS $$
+DECLARE
+  move text;
+  place tid;
+BEGIN
+  FOR n IN 2 .. cardinality(places) LOOP
+    WHILE places[n] < places[n - 1] LOOP
+      move := coalesce(move, (
+        SELECT format(
+          'WITH gone AS (DELETE FROM ONLY %1$s WHERE ctid = $1 RETURNING *) '
+          'INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM gone RETURNING ctid',
+          relation, string_agg(quote_ident(attname), ', ')
+        ) FROM pg_catalog.pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
+      ));
+      EXECUTE move INTO place USING places[n];
+      places[n] := place;
+    END LOOP;
+  END LOOP;
+  RETURN places;
+END $$;
+
 -- For writes.py. Checks what is deferred, as a commit would.
 CREATE FUNCTION sqldojo_settle() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE

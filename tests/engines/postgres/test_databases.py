@@ -1,5 +1,6 @@
 """Scripts and dumps, their structure, their cells and their hidden databases."""
 
+import random
 import subprocess
 from pathlib import Path
 
@@ -174,6 +175,29 @@ def test_stored_hidden_databases_keep_apart_and_in_order(load, monkeypatch):
     assert results("SELECT counted()") == [[(len(each),)] for each in tables]
     assert results("SELECT id, note FROM s.t GROUP BY id ORDER BY id DESC") == tables
     assert {type(each) for each in results("SELECT set_config('role', 'sqldojo', true)")} == {QueryFailed}
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "",
+        "; CREATE MATERIALIZED VIEW m AS TABLE t",
+        "PARTITION BY LIST (id); CREATE TABLE a PARTITION OF t FOR VALUES IN (0); CREATE TABLE b PARTITION OF t DEFAULT",
+    ],
+)
+def test_unsorted_rows_do_not_depend_on_what_ran_before(load, ending):
+    columns = "id int PRIMARY KEY, note text, size int GENERATED ALWAYS AS (length(note)) STORED"
+    connection = load(f"CREATE TABLE t ({columns}) {ending}")
+    scratch, rng = connection.scratch(["t"]), random.Random(0)
+    tables = [[(n, "x" * rng.randrange(900)) for n in range(size)] for size in (3, 8, 8, 40, 8, 300) * 4]
+    snapshots = [scratch.build({"t": each}) for each in tables]
+
+    def results(sql, step=1):
+        return list(scratch.run_each(connection.check(sql, 200), snapshots[::step]))[::step]
+
+    assert results("SELECT id, note FROM t") == tables
+    union = "SELECT id FROM t UNION SELECT size FROM t"
+    assert results(union) == results(union, -1)
 
 
 @pytest.mark.parametrize(
