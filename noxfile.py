@@ -1,5 +1,6 @@
 """`nox` runs the checks that CI runs. `nox --list` shows the slower sessions."""
 
+import os
 import tempfile
 
 import nox
@@ -101,6 +102,20 @@ def oldest_sqlglot(session):
     """Judging on the oldest sqlglot that is allowed. The test suite gets the newest."""
     session.install("-e", ".", "sqlglot==30.8.0", *TEST_TOOLS)
     session.run("pytest", "tests/judging", *session.posargs)
+
+
+@nox.session
+def newest_postgres(session):
+    """The PostgreSQL tests on conda-forge's server, which micromamba installs."""
+    session.install("-e", ".[postgres]", *TEST_TOOLS)
+    with tempfile.TemporaryDirectory() as folder:
+        # Under root, the server runs as another user.
+        os.chmod(folder, 0o755)
+        session.run(
+            "micromamba", "create", "-qy", f"-p{folder}/env", "-cconda-forge", "postgresql", external=True
+        )
+        programs = {"SQLDOJO_POSTGRES_BIN": f"{folder}/env/bin"}
+        session.run("pytest", "-q", "tests/engines/postgres", *session.posargs, env=programs)
 
 
 @nox.session

@@ -8,15 +8,22 @@ from sqldojo_packs.postgres.session import Session
 _KEYWORDS = ("current_date", "current_timestamp", "current_time", "localtimestamp", "localtime")
 _KEYWORD = re.compile("current_(date|time)|localtime", re.IGNORECASE)
 _CALL = re.compile(rf'"({"|".join(_KEYWORDS)})"(?:\(\))?')
-_AROUND_EXECUTED_TEXT = re.compile(
-    r" pg_catalog\.sqldojo_frozen\(\(SELECT |\)::pg_catalog\.text /\*sqldojo\*/\)|::sqldojo_query\b"
+_ADDED = re.compile(
+    r" pg_catalog\.sqldojo_frozen\(\(SELECT |\)::pg_catalog\.text /\*sqldojo\*/\)"
+    r"|::sqldojo_query\b|sqldojo_in_utc"
 )
+_JSON_CALL = re.compile(r"\bjson_(value|query|exists|table)\s*[(/-]", re.IGNORECASE)
+_JSON_DOMAIN = re.compile(r'"sqldojo (?:query|value) ([^"]*)"')
 _MAY_HAVE_CODE = starts("DO", "(CREATE|ALTER)(?! (TABLE|VIEW|INDEX|UNIQUE|SEQUENCE))")
 
 
 def frozen(sql: str, session: Session) -> str:
-    """The server does it for code in strings, and for comments that may nest deeper than `tokens` follows."""
-    if _MAY_HAVE_CODE.match(sql) or (sql.count("/*") > MAX_COMMENT_NESTING and _KEYWORD.search(sql)):
+    """The server does it for code in strings, for JSON, and for comments that `tokens` may not follow."""
+    if (
+        _MAY_HAVE_CODE.match(sql)
+        or _JSON_CALL.search(sql)
+        or (sql.count("/*") > MAX_COMMENT_NESTING and _KEYWORD.search(sql))
+    ):
         return session.value("SELECT pg_catalog.sqldojo_frozen($1)", sql)
     if not _KEYWORD.search(sql):
         return sql
@@ -30,5 +37,6 @@ def frozen(sql: str, session: Session) -> str:
 
 
 def as_written(definition: str) -> str:
-    """A definition from the catalog, less what was done to it here and in code.sql."""
-    return _CALL.sub(lambda match: match[1].upper(), _AROUND_EXECUTED_TEXT.sub("", definition))
+    """A definition from the catalog, less what was done to it here, in code.sql and in json.sql."""
+    definition = _JSON_DOMAIN.sub(r"\1", _ADDED.sub("", definition))
+    return _CALL.sub(lambda match: match[1].upper(), definition)

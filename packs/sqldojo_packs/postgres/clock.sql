@@ -56,6 +56,9 @@ CREATE FUNCTION pg_sqldojo.read(cstring) RETURNS pg_sqldojo.raw STRICT IMMUTABLE
 CREATE FUNCTION pg_sqldojo.write(pg_sqldojo.raw) RETURNS cstring STRICT IMMUTABLE LANGUAGE internal AS 'cstring_out';
 CREATE TYPE pg_sqldojo.raw (INPUT = pg_sqldojo.read, OUTPUT = pg_sqldojo.write, LIKE = cstring);
 
+-- A modifier below -1 asks for this in place of an error, and holds the precision. json.sql says why.
+CREATE FUNCTION pg_sqldojo.stand_in() RETURNS text IMMUTABLE RETURN '4713-02-17 03:41:29.735113+15:59:59 BC';
+
 DO $do$
 DECLARE
   type name;
@@ -66,25 +69,45 @@ BEGIN
         textout(CASE WHEN $1 ~* 'now|day|tomorrow' THEN pg_sqldojo.dated($1) ELSE $1 END) %2$s
       );
       CREATE FUNCTION pg_sqldojo.read_%1$s(pg_sqldojo.raw, oid, integer) RETURNS %1$I STABLE STRICT
-      LANGUAGE plpgsql AS 'BEGIN RETURN pg_catalog.sqldojo_%1$s($1::pg_catalog.text, $3); END';
+      LANGUAGE plpgsql AS $$
+      BEGIN
+        IF $3 OPERATOR(pg_catalog.>=) -1 THEN
+          RETURN pg_catalog.sqldojo_%1$s($1::pg_catalog.text, $3);
+        END IF;
+        BEGIN
+          RETURN pg_catalog.sqldojo_%1$s($1::pg_catalog.text, -3 OPERATOR(pg_catalog.-) $3);
+        EXCEPTION WHEN data_exception THEN
+          RETURN %3$L;
+        END;
+      END $$;
       UPDATE pg_type SET typinput = 'pg_sqldojo.read_%1$s'::regproc WHERE typname = %1$L
-    $create$, type, CASE WHEN type != 'date' THEN ', 0, $2' END);
+    $create$, type, CASE WHEN type != 'date' THEN ', 0, $2' END, pg_sqldojo.stand_in());
   END LOOP;
 END $do$;
 
 -- Unless its text has a date, this type too takes today's offset.
-CREATE OR REPLACE FUNCTION pg_sqldojo.read_timetz(pg_sqldojo.raw, oid, integer) RETURNS timetz STABLE STRICT
+ALTER FUNCTION sqldojo_timetz RENAME TO sqldojo_dated_timetz;
+CREATE FUNCTION sqldojo_timetz(text, integer) RETURNS timetz STABLE STRICT
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  value timetz := sqldojo_timetz($1::text, $3);
-  with_colons text := regexp_replace($1::text, $r$^\W*t?\s*(\d\d)(\d\d)(\d\d)?(?!\d)$r$, $r$\1:\2:0\3$r$, 'i');
+  value timetz := sqldojo_dated_timetz($1, $2);
+  with_colons text := regexp_replace($1, $r$^\W*t?\s*(\d\d)(\d\d)(\d\d)?(?!\d)$r$, $r$\1:\2:0\3$r$, 'i');
 BEGIN
-  RETURN sqldojo_timetz(to_char(now(), 'YYYY-MM-DD ') || with_colons, $3);
+  RETURN sqldojo_dated_timetz(to_char(now(), 'YYYY-MM-DD ') || with_colons, $2);
 EXCEPTION WHEN data_exception THEN
   RETURN value;
 END $$;
 
 -- A JSON path gives a time of day its zone's offset on the real date, and no function of ours can step in.
+CREATE FUNCTION sqldojo_in_utc(document anycompatible) RETURNS anycompatible STABLE LANGUAGE plpgsql AS $$
+BEGIN
+  IF pg_catalog.current_setting('timezone') OPERATOR(pg_catalog.!=) 'UTC' THEN
+    PERFORM pg_catalog.sqldojo_refuse(
+      'this JSON path could read the real clock in a time zone other than UTC. Take the text out, and cast it.'
+    );
+  END IF;
+  RETURN document;
+END $$;
 DO $$
 DECLARE
   each record;
@@ -96,9 +119,7 @@ BEGIN
     CALL pg_sqldojo.hide(each.proname);
     EXECUTE format($create$
       CREATE FUNCTION %1$I(%2$s) RETURNS %3$s STABLE STRICT BEGIN ATOMIC
-        SELECT pg_sqldojo.%1$I($1, $2, $3, $4) WHERE CASE WHEN current_setting('timezone') != 'UTC' THEN sqldojo_refuse(
-          '%1$s could read the real clock in a time zone other than UTC. Take the text out, and cast it.'
-        ) END IS NULL;
+        SELECT pg_sqldojo.%1$I(sqldojo_in_utc($1), $2, $3, $4);
       END
     $create$, each.proname, each.takes, each.gives);
   END LOOP;

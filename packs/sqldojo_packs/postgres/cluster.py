@@ -29,7 +29,7 @@ OWNER = "sqldojo"
 """Has no privileges. It owns the tasks' tables, and runs every script and query."""
 SESSION_BYTES = 256 * MB
 
-_TEMPLATE = ("template.sql", "clock.sql", "code.sql")
+_TEMPLATE = ("template.sql", "clock.sql", "code.sql", "json.sql")
 _MAX_START_SECONDS = 50
 # A socket's whole path may have about 100 bytes.
 _MAX_PARENT_LENGTH = 50

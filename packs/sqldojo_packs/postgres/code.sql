@@ -13,7 +13,7 @@ DECLARE
   plain constant text := format($$'(?:[^']|%s)*'$$, quotes);
   -- No pattern finds the end of a dollar quote or a nested comment, so those first take all the rest.
   pattern constant text := format(
-    $$(?:%s|/\*).*|[eE]%s|(?:[uU]&)?%s|"[^"]*"|--[^\n\r]*|\s+|%s(?:%4$s|[\d$])*|.$$, tag, escaped, plain, letter
+    $$(?:%s|/\*).*|[eE]%s|(?:[uU]&)?%s|(?:[uU]&)?(?:"[^"]*")+|--[^\n\r]*|\s+|%s(?:%4$s|[\d$])*|.$$, tag, escaped, plain, letter
   );
   tokens text[] := '{}';
   opening text;
@@ -39,6 +39,8 @@ BEGIN
   RETURN tokens;
 END $body$;
 
+CREATE FUNCTION sqldojo_is_string(token text) RETURNS boolean IMMUTABLE RETURN token ~* $$^((e|u&)?'|\$\D).$$;
+
 -- Turns keywords into calls, in bodies too, and has each EXECUTE call this on its text. clock.py undoes it.
 CREATE FUNCTION sqldojo_frozen(sql text) RETURNS text STABLE STRICT LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp AS $body$
@@ -55,7 +57,7 @@ DECLARE
   -- Of brackets, while in the expression that follows EXECUTE.
   depth integer;
 BEGIN
-  IF sql !~* $$current_(date|time)|localtime|execute|conforming|\m(do|language)\M$$ THEN
+  IF sql !~* $$current_(date|time)|localtime|execute|conforming|json_|\m(do|language)\M$$ THEN
     RETURN sql;
   END IF;
   tokens := sqldojo_tokens(sql);
@@ -70,7 +72,7 @@ BEGIN
     IF word IN ('current_date', 'current_timestamp', 'current_time', 'localtimestamp', 'localtime') THEN
       CONTINUE WHEN before = 'as';
       token := format('"%s"%s', word, CASE WHEN words[n + 1] IS DISTINCT FROM '(' THEN '()' END);
-    ELSIF (before IN ('as', 'do') OR words[n - 3 : n - 2] = '{do,language}') AND word ~ $$^((e|u&)?'|\$\D).$$ THEN
+    ELSIF (before IN ('as', 'do') OR words[n - 3 : n - 2] = '{do,language}') AND sqldojo_is_string(word) THEN
       IF words[n + 1] = 'uescape' THEN
         PERFORM sqldojo_refuse('a body with UESCAPE could read the real clock. Write it between dollar signs.');
       END IF;
@@ -94,12 +96,15 @@ BEGIN
     END IF;
     tokens[places[n]] := token;
   END LOOP;
+  IF words && '{json_value,json_query,json_exists,json_table}' AND to_regtype('"sqldojo value date"') IS NOT NULL THEN
+    tokens := sqldojo_fit_json(tokens, words, places);
+  END IF;
   RETURN array_to_string(tokens, '');
 END $body$;
 
 -- tablefunc's functions return records of any shape, so none of ours can stand in for them. They take this.
 CREATE DOMAIN sqldojo_query AS text CHECK (
-  CASE WHEN sqldojo_frozen(VALUE) != VALUE THEN sqldojo_refuse(
+  CASE WHEN sqldojo_frozen(VALUE) ~ '"(current_(date|time)|localtime)(stamp)?"\s*[(/-]|sqldojo_in_utc' THEN sqldojo_refuse(
     'CURRENT_DATE and its like would read the real clock in the text of a query. Write now() or now()::date.'
   ) END IS NULL
 );

@@ -1,5 +1,5 @@
--- Run once by the superuser in template1, from which every database is copied, and followed by clock.sql and
--- code.sql. What they create goes into pg_catalog.
+-- Run once by the superuser in template1, from which every database is copied, and followed by clock.sql,
+-- code.sql and json.sql. What they create goes into pg_catalog.
 
 CREATE ROLE sqldojo LOGIN BYPASSRLS;
 CREATE ROLE sqldojo_reader ROLE sqldojo;
