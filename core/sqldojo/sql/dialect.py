@@ -24,7 +24,8 @@ class Dialect(ABC):
     """Those of `aggregates` that give one row's value, and take the first of the rows that tie."""
     is_lenient: bool = False
     """As in SQLite: a grouped SELECT may show ungrouped columns, a scalar subquery gives the first of
-    several rows, an unknown name in double quotes is a string, and no name has a letter case."""
+    several rows, `max(a, b)` is no aggregate, an unknown name in double quotes is a string, and no name has a
+    letter case."""
     has_exact_decimals: bool = True
     """If so, rounding a half gives one result however the value was computed."""
 

@@ -13,6 +13,12 @@ _BLANK = re.compile(rf"(?:[ \t\n\r\f\ufeff;]|{SQL_COMMENT})*+", re.DOTALL)
 _STATEMENT = re.compile(rf"""(?:[^;'"`\[/-]++|{SQL_QUOTED}|{SQL_COMMENT}|[/-])*+""", re.DOTALL)
 _KEYWORD = re.compile(r"[A-Za-z]*")
 _QUOTED_OR_COMMENT = re.compile(rf"{SQL_QUOTED}|{SQL_COMMENT}", re.DOTALL)
+# With other engines' strings. A bracket that holds another is an array's, and no name's.
+_NO_KEYWORDS = re.compile(
+    r"""\$(?<![\w$]\$)(\w*+)\$.*?\$\1\$|'(?<=\b[eE]')(?:[^'\\]|\\.|'')*+'|\[(?=[^][]*+\[)|"""
+    + _QUOTED_OR_COMMENT.pattern,
+    re.DOTALL,
+)
 _TRIGGER = r"\s*+create\s++(?:temp\w*+\s++)?trigger\b[^;]*\bbegin\b"
 _WHOLE_STATEMENTS = re.compile(rf"(?:{_TRIGGER}.*?;\s*+end\s*+;|(?!{_TRIGGER})[^;]*+;)++", re.I | re.S)
 
@@ -57,7 +63,7 @@ def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
 def outermost_text(sql: str) -> str:
     """`sql` with comments, quoted text and all that is in parentheses blanked out, each in its place."""
     pieces, depth = [], 0
-    for piece in re.split(r"([()])", _QUOTED_OR_COMMENT.sub(lambda match: " " * len(match[0]), sql)):
+    for piece in re.split(r"([()])", _NO_KEYWORDS.sub(lambda match: " " * len(match[0]), sql)):
         depth += (piece == "(") - (piece == ")")
         pieces.append(" " * len(piece) if depth else piece)
     return "".join(pieces)

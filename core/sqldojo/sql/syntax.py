@@ -31,6 +31,8 @@ def parse(statement: str) -> exp.Query | None:
         tree, *_ = reader.parser().parse(_disguised(reader.tokenize(statement), statement), statement)
     except (SqlglotError, RecursionError):
         return None
+    while isinstance(tree, exp.Subquery) and tree.is_wrapper:
+        tree = tree.this.pop()
     if not isinstance(tree, exp.Select | exp.SetOperation):
         return None
     for node in list(tree.walk()):
@@ -45,7 +47,22 @@ def parse(statement: str) -> exp.Query | None:
             node.replace(
                 _in_a_row(node.this, _in_a_row(raw("WITHIN GROUP"), exp.Paren(this=node.expression)))
             )
+        elif isinstance(node, exp.Distinct) and node.expressions[1:]:
+            _separate_arguments(node)
+        elif isinstance(node, exp.Fetch) and not node.args["limit_options"].args.get("with_ties"):
+            node.replace(exp.Limit(expression=node.args.get("count") or exp.Literal.number(1)))
     return tree
+
+
+def _separate_arguments(distinct: exp.Distinct) -> None:
+    """sqlglot puts all of a call's arguments under its DISTINCT, and would write them as one."""
+    first, *others = distinct.expressions
+    order = distinct.parent if isinstance(distinct.parent, exp.Order) else None
+    call = (order or distinct).parent
+    if isinstance(call, exp.Anonymous):
+        if order:
+            others[-1] = exp.Order(this=others[-1], expressions=order.expressions)
+        call.set("expressions", [exp.Distinct(expressions=[first]), *others])
 
 
 def _in_a_row(first: Node, second: Node) -> Node:
@@ -134,11 +151,9 @@ def function_name(node: Node | None) -> str:
 def is_aggregate(node: Node) -> bool:
     """An aggregate call that is not a window function."""
     name = function_name(node)
-    if (
-        not name
-        or name not in current_dialect.get().aggregates
-        or (name in ("min", "max") and len(node.expressions) > 1)
-    ):
+    if not name or name not in current_dialect.get().aggregates:
+        return False
+    if name in ("min", "max") and node.expressions[1:] and current_dialect.get().is_lenient:
         return False
     call = node.parent if isinstance(node.parent, exp.Filter) else node
     return not (isinstance(call.parent, exp.Window) and call.arg_key == "this")

@@ -118,10 +118,7 @@ class Candidate:
             and not inherits_order
             and not _sorts_alike(outline, reference.outline)
         ):
-            variants += [
-                statement.rewritten(f"{sql}\n{outline.limit}")
-                for sql in outline.with_ties_broken(len(statement.names))
-            ]
+            variants += map(statement.rewritten, outline.tie_breaks(len(statement.names)))
         return variants
 
     def _inner_tie_breaks(self) -> tuple[list[Checked], bool]:

@@ -138,7 +138,7 @@ def _variants(select: str, resolved: ResolvedQuery, *, is_reference: bool) -> li
     found = Ties(resolved, is_reference=False).variants()
     if (outline := Outline.of(select)).limit:
         width = len(resolved.outputs(resolved.tree))
-        found += [f"{sql}\n{outline.limit}" for sql in outline.with_ties_broken(width)]
+        found += outline.tie_breaks(width)
     if is_reference:
         found += [*Ties(resolved, is_reference=True).variants(), *_rounded_otherwise(resolved)]
     return list(dict.fromkeys(found))

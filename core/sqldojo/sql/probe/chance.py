@@ -14,7 +14,8 @@ from sqldojo.sql.syntax import (
     whole_number,
 )
 
-_BY_POSITION = frozenset({"row_number", "ntile", "lag", "lead", "first_value", "last_value", "nth_value"})
+_WITHOUT_FRAME = frozenset({"row_number", "ntile", "lag", "lead"})
+_BY_POSITION = _WITHOUT_FRAME | {"first_value", "last_value", "nth_value"}
 
 
 def term_expression(term: Node, scope: Scope, resolved: ResolvedQuery) -> Node:
@@ -95,15 +96,34 @@ def definitions(window: exp.Window, scope: Scope) -> list[exp.Window]:
 
 def depends_on_order(window: exp.Window, scope: Scope) -> bool:
     """Whether the order of tied rows can change the window's value."""
-    call = window.this.this if isinstance(window.this, exp.Filter | exp.IgnoreNulls) else window.this
     frame = next((link.args["spec"] for link in definitions(window, scope) if link.args.get("spec")), None)
-    is_whole = frame is not None and frame.text("start").upper() == frame.text("end").upper() == "UNBOUNDED"
-    counts_rows = frame is not None and frame.text("kind").upper() == "ROWS" and not is_whole
+    counts_rows = frame is not None and frame.text("kind").upper() == "ROWS" and not _is_whole(frame)
     dialect = current_dialect.get()
     return (
         counts_rows
-        or function_name(call) in _BY_POSITION | dialect.list_aggregates | dialect.picking_aggregates
+        or _function_of(window) in _BY_POSITION | dialect.list_aggregates | dialect.picking_aggregates
     )
+
+
+def takes_in_peers(window: exp.Window, frame: Node | None) -> bool:
+    """Whether a further sort key would change which rows its function sees, and not just their order."""
+    name, kind = _function_of(window), frame.text("kind").upper() if frame else "RANGE"
+    if name in _WITHOUT_FRAME:
+        return False
+    if frame and frame.text("exclude").upper() in ("GROUP", "TIES"):
+        return True
+    if kind == "ROWS" or _is_whole(frame):
+        return False
+    return kind == "GROUPS" or name not in ("first_value", "last_value")
+
+
+def _function_of(window: exp.Window) -> str:
+    call = window.this
+    return function_name(call.this if isinstance(call, exp.Filter | exp.IgnoreNulls) else call)
+
+
+def _is_whole(frame: Node | None) -> bool:
+    return frame is not None and frame.text("start").upper() == frame.text("end").upper() == "UNBOUNDED"
 
 
 def windows_in(root: Node) -> list[exp.Window]:

@@ -11,6 +11,7 @@ from sqldojo.sql.lexing import outermost_text
 _ORDER_BY = re.compile(r"\bORDER\s+BY\b", re.IGNORECASE)
 _LIMIT = re.compile(r"\b(LIMIT\b|OFFSET\s+\d|FETCH\s+(FIRST|NEXT)\b)", re.IGNORECASE)
 _OFFSET = re.compile(r"\bLIMIT\s*(\d+)\s*,|\bOFFSET\s+(\d+)", re.IGNORECASE)
+_WITH_TIES = re.compile(r"\bTIES\b", re.IGNORECASE)
 _SORTS_OR_CUTS = re.compile(r"order|limit|offset|fetch")
 
 ARRAY = "\0"
@@ -67,3 +68,9 @@ class Outline(Struct, frozen=True):
         """The query less its LIMIT, sorted further by all of its columns: ascending, and descending."""
         start = f"{self.unlimited}\n{',' if self.order else 'ORDER BY'} "
         return [start + ", ".join(f"{n + 1} {way}" for n in range(width)) for way in ("ASC", "DESC")]
+
+    def tie_breaks(self, width: int) -> list[str]:
+        """The same with its LIMIT, unless that keeps ties and so would keep fewer rows."""
+        if _WITH_TIES.search(self.limit):
+            return []
+        return [f"{sql}\n{self.limit}" for sql in self.with_ties_broken(width)]

@@ -117,6 +117,8 @@ class Ties:
         if self._unique.fixes_result(scope, keys, after_distinct=False):
             return
         frame = next((link.args["spec"] for link in chain if link.args.get("spec")), None)
+        if terms and not self._is_reference and chance.takes_in_peers(window, frame):
+            return
         spelt_out: list[Edit] = [
             (window, "alias", None),
             (window, "partition_by", partition),
@@ -160,6 +162,9 @@ class Ties:
             is_value and holder is not None and holder.arg_key != "query" and current_dialect.get().is_lenient
         )
         is_read_in_order = order and any(chance.ordered_source(reader) is query for reader in resolved.scopes)
+        if isinstance(query.args.get("limit"), exp.Fetch):
+            # Only one WITH TIES is left as such by the parser.
+            return
         is_cut = query.args.get("limit") or (is_scalar and self._is_reference)
         if not picks_first and (query is resolved.tree or not (is_cut or is_read_in_order)):
             return
