@@ -9,7 +9,7 @@ from sqldojo.sql.mutations.kinds import Mutant
 from sqldojo.sql.values import QueryResult
 
 # Raise it with any change that can alter a hidden database: it is part of the cache key and of logs.
-GENERATOR_VERSION = 3
+GENERATOR_VERSION = 4
 
 RULE_KINDS = (
     "no_nulls",

@@ -50,6 +50,10 @@ class Test:
     asks_for_null: bool = False
     is_indirect: bool = False
 
+    @property
+    def folds_case(self) -> bool:
+        return "lower(" in self.sql.lower() or " ILIKE " in self.sql
+
 
 @dataclass(eq=False)
 class Link:

@@ -9,7 +9,7 @@ from sqldojo.sql.conditions import Conditions, Link
 from sqldojo.sql.editing import Edit, text_with
 from sqldojo.sql.probe.chance import term_expression, windows_in
 from sqldojo.sql.scopes import Output, ResolvedQuery, Scope, base_columns
-from sqldojo.sql.syntax import Node, first_argument, function_name, is_aggregate, raw
+from sqldojo.sql.syntax import COMPARISONS, Node, first_argument, function_name, is_aggregate, raw, text
 from sqldojo.sql.uniqueness import Uniqueness, is_outer
 
 _STRUCTURAL = frozenset(
@@ -80,16 +80,39 @@ def _sides_that_must_meet(resolved: ResolvedQuery) -> Iterator[Scope]:
             yield sides[0]
 
 
+def ties_in(resolved: ResolvedQuery) -> Iterator[Output]:
+    """The columns whose ties a comparison of two rows goes on to break, by an OR or as a tuple."""
+    for node in (node for scope in resolved.scopes for node in scope.nodes if isinstance(node, COMPARISONS)):
+        if isinstance(node.this, exp.Tuple) and not isinstance(node, exp.EQ | exp.NEQ):
+            pairs = list(zip(node.this.expressions, node.expression.expressions, strict=False))[:-1]
+        elif isinstance(node, exp.EQ) and isinstance(node.parent, exp.And) and node.find_ancestor(exp.Or):
+            pairs = [(node.this, node.expression)]
+        else:
+            continue
+        for left, right in (map(resolved.base_column, pair) for pair in pairs):
+            if left and right and (left.table_name, left.name) == (right.table_name, right.name):
+                yield left
+
+
+def maybe_null_in(resolved: ResolvedQuery) -> Iterator[Node]:
+    """The expressions whose NULLs it tests for, replaces, compares or sorts in a place of its own."""
+    for scope in resolved.scopes:
+        for node in scope.nodes:
+            if function_name(node) in ("coalesce", "ifnull"):
+                yield node.expressions[0]
+            elif isinstance(node, exp.Is):
+                yield node.this
+            elif isinstance(node, exp.NullSafeEQ | exp.NullSafeNEQ):
+                yield from (node.this, node.expression)
+            elif isinstance(node, exp.Ordered) and text(node).endswith((" NULLS FIRST", " NULLS LAST")):
+                yield term_expression(node.this, scope, resolved)
+
+
 def nulls_in(resolved: ResolvedQuery, conditions: Conditions) -> list[Output]:
     """The columns whose NULLs the reference takes care of."""
     found = [column for test in conditions.tests if test.asks_for_null for column in test.columns]
+    found += filter(None, map(resolved.base_column, maybe_null_in(resolved)))
     found = [column for column in found if column.source and not is_outer(column.source)]
-    for scope in resolved.scopes:
-        for call in scope.nodes:
-            if function_name(call) in ("coalesce", "ifnull") and (
-                base := resolved.base_column(call.expressions[0])
-            ):
-                found += [base] if base.source and not is_outer(base.source) else []
     for link in conditions.links:
         for own, other in ((link.left, link.right), (link.right, link.left)):
             if (

@@ -10,6 +10,7 @@ from sqldojo_packs.duckdb.instance import SETTINGS
 _OWN_SYNTAX = frozenset(
     {"filter", "glob", "map", "overlay", "position", "replace", "row", "substring", "trim", "unnest"}
 )
+_GRAMMAR_FUNCTIONS = frozenset({"coalesce", "ifnull"})
 # Macros, and names that the parser changes.
 _UNLISTED_AGGREGATES = frozenset(
     {"geomean", "geometric_mean", "json_group_array", "json_group_object", "wavg", "weighted_avg"}
@@ -37,9 +38,8 @@ class DuckdbDialect(Dialect):
             ).fetchall()
         self.keywords = frozenset(word for (word,) in keywords)
         self.aggregates = _UNLISTED_AGGREGATES | {name for name, kind in functions if kind == "aggregate"}
-        self.functions = (
-            self.aggregates | {name for name, _ in functions if name.isidentifier()} - _OWN_SYNTAX
-        )
+        listed = {name for name, _ in functions if name.isidentifier()} - _OWN_SYNTAX
+        self.functions = self.aggregates | listed | _GRAMMAR_FUNCTIONS
 
     def literal(self, value: object, column: Column) -> str:
         type_, collation = split_collation(column)

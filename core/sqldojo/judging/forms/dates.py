@@ -97,7 +97,9 @@ def layout_of(values: list[Any], *, is_named_as_time: bool) -> str | None:
 
 
 class Dates(Scale):
-    def __init__(self, values: list[Any], layout: str, now: datetime | None) -> None:
+    def __init__(
+        self, values: list[Any], layout: str, now: datetime | None, *, has_seconds: bool = False
+    ) -> None:
         """With `now`, dates that are all in the past stay there."""
         super().__init__(values)
         self.layout = layout
@@ -109,7 +111,8 @@ class Dates(Scale):
         self._range = min(points), max(points)
         self._as_integer = isinstance(models[0], int)
         clocks = {point % DAY for point in points}
-        self.step = DAY if len(clocks) == 1 and layout else 1 if any(clock % 60 for clock in clocks) else 60
+        has_seconds = has_seconds or any(clock % 60 for clock in clocks)
+        self.step = DAY if len(clocks) == 1 and layout else 1 if has_seconds else 60
         self._clock = min(clocks) if self.step == DAY else 0
         self._template = (
             "" if self._unit else self._template_like(str(max(models, key=lambda v: len(str(v)))))

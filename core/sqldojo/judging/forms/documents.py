@@ -85,8 +85,25 @@ class Documents(Form):
     def other(self, model: Any, number: int) -> Any:
         return self._mixed(Dice(number), {})
 
+    def without(self, sql: str, *, as_null: bool) -> list[str]:
+        """Real documents, less the innermost keys that the SQL names."""
+        words = set(re.findall(r"\w+", sql))
+
+        def less(node: Any) -> Any:
+            if not isinstance(node, dict):
+                return node
+            kept = {key: less(child) for key, child in node.items()}
+            named = [key for key in kept if key in words and kept[key] == node[key]]
+            if as_null:
+                return kept | dict.fromkeys(named)
+            return {key: child for key, child in kept.items() if key not in named}
+
+        return [self._text(other) for each in self._documents[:_MAX_ITEMS] if (other := less(each)) != each]
+
     def _mixed(self, dice: Dice, featured: dict[Path, list[Any]]) -> str:
-        document = self._varied(dice.pick(self._documents), (), dice, featured)
+        return self._text(self._varied(dice.pick(self._documents), (), dice, featured))
+
+    def _text(self, document: Any) -> str:
         return json.dumps(document, separators=self._separators, ensure_ascii=False)
 
     def _varied(self, node: Any, path: Path, dice: Dice, featured: dict[Path, list[Any]]) -> Any:

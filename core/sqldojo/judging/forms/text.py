@@ -11,6 +11,7 @@ _LAST_DIGITS = re.compile(r"\d{1,15}(?=\D*$)")
 _FIRST_WORD = re.compile(r"[^\W\d_]+")
 _MARK = re.compile(r"[^\w\s]")
 _UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+_REGEX = re.compile(r"~|regexp|similar to", re.IGNORECASE)
 _MAX_LENGTH = 2000
 
 
@@ -61,7 +62,7 @@ class Text(Form):
             reach = max([0, *map(int, re.findall(r"\b\d{1,3}\b", test.sql))])
             near += [f"{word} " * (reach // len(word) + 1) + text for text in near[:1] if self._has_spaces]
             # In prose, a word also opens a sentence.
-            is_prose = self._case is str or "lower(" in test.sql.lower()
+            is_prose = self._case is str or test.folds_case
             if near and is_prose and sum(text.count(" ") for text in self._words) >= 2 * len(self._words):
                 near.append(f"{near[0].capitalize()} {word.rpartition(' ')[2]}")
             return near
@@ -78,6 +79,22 @@ class Text(Form):
             constant = self._as_in_data(constant)
             return [constant, *_spliced(constant, word)[2:]]
         return [constant, self._joined(constant, word), self._joined(word, constant), self.other(constant, 1)]
+
+    def assorted(self, test: Test) -> list[Any]:
+        """A regular expression may lack an anchor, or count characters wrongly."""
+        words = self._words[:: len(self._words) // 8 + 1] if _REGEX.search(test.sql) else []
+        return [
+            text
+            for word in words
+            for text in (
+                self._joined(word, word),
+                word + word,
+                word + word[-1],
+                word[0] + word,
+                word[:-1],
+                word[1:],
+            )
+        ]
 
     def _as_in_data(self, letters: str) -> str:
         """LIKE and lower() ignore case, so the query's spelling says nothing about the data's."""

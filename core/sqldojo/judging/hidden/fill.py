@@ -132,14 +132,10 @@ class Filler:
             return
         if isinstance(domain.form, Text):
             related = 0.6 if domain.is_reshaped else 0.0
+        elif known.is_id and not isinstance(domain.form, Dates):
+            related = 0.0
         else:
-            related = (
-                0.0
-                if known.is_id
-                else 0.85
-                if isinstance(domain.form, Dates | Documents) or len(domain.real) < 3
-                else 0.5
-            )
+            related = 0.85 if isinstance(domain.form, Dates | Documents) or len(domain.real) < 3 else 0.5
         is_related = dice.chance(related)
         if (
             is_distinct

@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import partial
 
 from sqldojo.judging.forms.dates import Dates
+from sqldojo.judging.forms.documents import Documents
 from sqldojo.judging.forms.numbers import Numbers
 from sqldojo.judging.hidden.analysis import Analysis
 from sqldojo.judging.hidden.domain import Domain
@@ -15,9 +16,10 @@ from sqldojo.judging.invariants.mine import Miner
 from sqldojo.judging.profile import names
 from sqldojo.judging.profile.columns import GOOD_EVIDENCE, MAX_CODES, ColumnProfile, in_order
 from sqldojo.judging.profile.keys import home, parents_first
-from sqldojo.sql.demands import Repeat, nulls_in, orphans_in, repeats_in, reshaped_in
+from sqldojo.sql.demands import Repeat, maybe_null_in, nulls_in, orphans_in, repeats_in, reshaped_in, ties_in
 from sqldojo.sql.schema import Table
 from sqldojo.sql.scopes import Output, ResolvedQuery, base_columns
+from sqldojo.sql.syntax import Node, text
 from sqldojo.sql.uniqueness import Uniqueness
 
 # Joined into one text, 1 and 11 read as 11 and 1 do.
@@ -192,9 +194,25 @@ class Plan:
             known = self.profile.column(column.table_name, column.name) if self.is_settable(column) else None
             if known and _may_be_null(known) and (known.filled < GOOD_EVIDENCE or self.leeway):
                 self.tables[column.table_name].nullable.add(column.name)
+        for node in filter(None, map(resolved.origin, maybe_null_in(resolved))):
+            if not isinstance(node, Output):
+                self._leave_out_keys(node, resolved)
         if any(isinstance(rule, Unique) and self.yields(rule) for rule in self.rules):
+            tied = {(column.table_name, (column.name,)) for column in ties_in(resolved)}
+            self.rules = [
+                rule
+                for rule in self.rules
+                if not (isinstance(rule, Unique) and self.yields(rule) and (rule.table, rule.key) in tied)
+            ]
             for repeat in repeats_in(resolved):
                 self._allow(repeat, resolved)
+
+    def _leave_out_keys(self, path: Node, resolved: ResolvedQuery) -> None:
+        """So that what it reads from a document may be NULL."""
+        for column in filter(self.is_settable, base_columns([path], resolved)):
+            known, domain = self.profile.column(column.table_name, column.name), self.domain(column)
+            if isinstance(domain.form, Documents) and (known.filled < GOOD_EVIDENCE or self.leeway):
+                domain.feature(domain.form.without(text(path), as_null=known.is_record))
 
     def _allow(self, repeat: Repeat, resolved: ResolvedQuery) -> None:
         """Sets aside as few unique keys as let the rows repeat: a foreign key's first, a name's last."""

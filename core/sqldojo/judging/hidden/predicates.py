@@ -137,7 +137,7 @@ class PredicateValues:
             domain.feature(same[:1] * 2)
             self._outsiders.setdefault(domain, []).append(constant)
         # A reference that folds case says that the data has both.
-        self._offer(domain, near, any_case=self._known is None and "lower(" in test.sql.lower())
+        self._offer(domain, near, any_case=self._known is None and test.folds_case)
 
     def _offer(self, domain: Domain, values: Iterable[Any], *, any_case: bool = False) -> None:
         spellings = {identity(value): value for value in domain.real + domain.featured}
@@ -273,21 +273,22 @@ class PredicateValues:
                 2 * bool(is_on_edge)
                 + (values[0] in featured or (None in values and not on_edge) or on_edge.issuperset(values))
             )
-        for passes, few in self._set_apart(columns[0], outcomes) if found.is_new and not columns[1:] else ():
+        for passes, few in self._set_apart(columns, outcomes) if found.is_new else ():
             side = found.passing if passes else found.failing
             side.near += few * (1 + len(side.near) // len(few))
         return found
 
-    def _set_apart(self, column: Output, outcomes: list[Outcome]) -> Iterator[tuple[bool, list[Row]]]:
+    def _set_apart(self, columns: list[Output], outcomes: list[Outcome]) -> Iterator[tuple[bool, list[Row]]]:
         """The few values that a candidate's test parts from others that the reference treats alike."""
-        place, values = (column.table_name, column.name), [value for (value,), _, _ in outcomes]
+        places = _signature(Test(columns))[1:]
+        options = [list(dict.fromkeys(row[n] for row, _, _ in outcomes)) for n in range(len(columns))]
         known = [
-            {row: passes for row, passes, _ in self._evaluate(Test([column], test.sql), [values])}
+            {row: passes for row, passes, _ in self._evaluate(Test(columns, test.sql), options)}
             for test in self._reference_tests[:_MAX_TESTS]
-            if _signature(test)[1:] == (place,)
+            if _signature(test)[1:] == places
         ]
         sides: dict[Row, tuple[list[Row], list[Row]]] = {}
-        for row, passes, _ in outcomes:
+        for row, passes, _ in outcomes if known or not columns[1:] else ():
             sides.setdefault(tuple(other.get(row) for other in known), ([], []))[bool(passes)].append(row)
         for failing, passing in sides.values():
             if failing and passing:

@@ -64,7 +64,9 @@ class ColumnProfile:
             values, is_named_as_time=names.is_time(self.name) or column.kind in ("date", "timestamp")
         )
         if layout is not None:
-            return Dates(values, layout, self._now if is_strict else None)
+            # A few round times do not show that a type with seconds holds none.
+            has_seconds = column.kind == "timestamp" and self.filled < GOOD_EVIDENCE
+            return Dates(values, layout, self._now if is_strict else None, has_seconds=has_seconds)
         numbers = [number for value in values if (number := as_number(value)) is not None]
         if 2 * len(numbers) > len(values):
             return self._numbers(numbers, is_strict)
@@ -99,6 +101,11 @@ class ColumnProfile:
     @property
     def _counts_things(self) -> bool:
         return self.is_id or not {"year", "age", "count", "number", "num"}.isdisjoint(names.words(self.name))
+
+    @property
+    def is_record(self) -> bool:
+        """Its values are shown as JSON, but have fixed fields."""
+        return self.column.kind == "json" and not self.column.type.lower().startswith(("json", "map"))
 
     @property
     def subject(self) -> str:

@@ -58,6 +58,8 @@ class Outline(Struct, frozen=True):
         if not _SORTS_OR_CUTS.search(statement.lower()):
             return cls(statement, "", "", 0)
         text = outermost_text(statement)
+        if text.strip() == ")":
+            return cls.of(statement[statement.index("(") + 1 : text.index(")")])
         limit, order = _LIMIT.search(text), _ORDER_BY.search(text)
         end = limit.start() if limit else len(statement)
         skipped = _OFFSET.search(text, end)
