@@ -18,7 +18,7 @@ CREATE TABLE reading (
 );
 CREATE TABLE repair (
   id int PRIMARY KEY, station_id int NOT NULL REFERENCES station (id), asked timestamp NOT NULL, done timestamp NOT NULL,
-  cost int NOT NULL, part text
+  cost int NOT NULL, part text, took interval NOT NULL
 );
 INSERT INTO station VALUES
   (1, 'N-7', 'north', '2024-02-01', ROW('Oslo', true), '{{"kind": "tide"}}', 'the pump is loud'),
@@ -27,8 +27,8 @@ INSERT INTO station VALUES
 INSERT INTO reading VALUES
   (1, '2024-07-01 08:00', 5), (1, '2024-07-01 09:00', 3), (2, '2024-07-01 08:00', 4), (2, '2024-07-02 07:00', 9);
 INSERT INTO repair VALUES
-  (1, 1, '2024-07-01 08:00', '2024-07-01 08:04', 30, 'seal'), (2, 1, '2024-07-03 09:10', '2024-07-08 12:00', 50, 'pump'),
-  (3, 2, '2024-07-05 14:30', '2024-07-06 10:00', 50, 'seal'), (4, 3, '2024-07-09 11:00', '2024-07-15 16:45', 20, NULL);
+  (1, 1, '2024-07-01 08:00', '2024-07-01 08:04', 30, 'seal', '4 minutes'), (2, 1, '2024-07-03 09:10', '2024-07-08 12:00', 50, 'pump', '45 minutes'),
+  (3, 2, '2024-07-05 14:30', '2024-07-06 10:00', 50, 'seal', '20 minutes'), (4, 3, '2024-07-09 11:00', '2024-07-15 16:45', 20, NULL, '12 minutes');
 """
 EARLIER = "SELECT a.id, sum(b.cost) FROM repair a JOIN repair b ON {} GROUP BY a.id"
 RUNNING = "SELECT id, sum(cost) OVER (ORDER BY asked{}) FROM repair"
@@ -81,6 +81,16 @@ CASES = {
         "SELECT id, done - asked FROM repair",
         "SELECT id, -(asked - done) FROM repair",
         "SELECT id, date_trunc('minute', done) - date_trunc('minute', asked) FROM repair",
+    ),
+    "intervals tie": (
+        "SELECT id, rank() OVER (ORDER BY took) FROM repair",
+        "SELECT id, 1 + (SELECT count(*) FROM repair r WHERE r.took < repair.took) FROM repair",
+        "SELECT id, count(*) OVER (ORDER BY took) FROM repair",
+    ),
+    "an interval passes an hour": (
+        "SELECT station_id, sum(extract(epoch FROM took)) / 60 FROM repair GROUP BY 1",
+        "SELECT station_id, sum(extract(epoch FROM took) / 60) FROM repair GROUP BY 1",
+        "SELECT station_id, sum(extract(minute FROM took)) FROM repair GROUP BY 1",
     ),
     "a week spans two years": (
         WEEKS.format("isoyear"),

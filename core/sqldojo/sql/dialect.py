@@ -28,6 +28,8 @@ class Dialect(ABC):
     letter case."""
     has_exact_decimals: bool = True
     """If so, rounding a half gives one result however the value was computed."""
+    before_values: str = ""
+    """What an INSERT must say so that it may give a generated id its value."""
 
     @abstractmethod
     def literal(self, value: object, column: Column) -> str:

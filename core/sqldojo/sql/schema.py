@@ -21,6 +21,7 @@ Kind = Literal[
     "uuid",
     "json",
     "array",
+    "range",
 ]
 
 

@@ -15,7 +15,7 @@ from sqldojo_packs.duckdb.limits import Limiter
 
 class DuckdbEngine(Engine):
     version = duckdb.__version__
-    cost_of_a_query = 100
+    cost_of_a_query = 30
     # A dozen small databases. Opening one takes a tenth of a second.
     bytes_kept_open = 160 * MB
 

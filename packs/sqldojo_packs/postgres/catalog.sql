@@ -33,7 +33,8 @@ columns AS (
     'declared_type', format_type(atttypid, atttypmod),
     'type', format_type(t.oid, coalesce(modifier, atttypmod)),
     'type_name', CASE
-      WHEN typcategory = 'A' THEN 'array' WHEN typrelid IN (TABLE flat_records) THEN 'record' ELSE typname
+      WHEN typcategory = 'A' THEN 'array' WHEN typtype = 'r' THEN 'range'
+      WHEN typrelid IN (TABLE flat_records) THEN 'record' ELSE typname
     END,
     'not_null', attnotnull OR coalesce(not_null, false),
     'generated', attgenerated != '',

@@ -21,6 +21,7 @@ _GRAMMAR_FUNCTIONS = {"coalesce", "greatest", "least", "nullif"}
 
 class PostgresDialect(Dialect):
     sqlglot = "postgres"
+    before_values = " OVERRIDING SYSTEM VALUE"
     list_aggregates = frozenset({"array_agg", "string_agg", "json_agg", "jsonb_agg"})
 
     def __init__(self, cluster: Cluster) -> None:

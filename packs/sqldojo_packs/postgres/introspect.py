@@ -20,6 +20,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("time", "timetz"), "time"),
     **dict.fromkeys(("json", "jsonb", "record"), "json"),
     "array": "array",
+    "range": "range",
     "bool": "boolean",
     "bytea": "blob",
     "date": "date",

@@ -128,3 +128,29 @@ def test_every_rule_set_and_the_playground_play_it(tmp_path):
         "0",
         "1",
     ]
+
+
+@pytest.mark.parametrize(
+    ("condition", "right", "wrong"),
+    [
+        ("days @> date '2023-06-01'", "{0} <= '2023-06-01' AND ({1} > '2023-06-01') IS NOT FALSE", "{0} <= '2023-06-01' AND ({1} >= '2023-06-01') IS NOT FALSE"),
+        ("days && '[2023-01-01,2024-01-01)'", "NOT isempty(days * daterange('2023-01-01', '2024-01-01'))", "days <@ '[2023-01-01,2024-01-01)'"),
+        ("fees @> 20.0", "lower(fees) <= 20 AND upper(fees) >= 20", "lower(fees) < 20 AND upper(fees) >= 20"),
+        ("EXISTS (SELECT FROM t u WHERE u.id < t.id AND u.hours && t.hours)", "(SELECT bool_or(t.hours && u.hours) FROM t u WHERE u.id < t.id)", "EXISTS (SELECT FROM t u WHERE u.id < t.id AND (u.hours && t.hours OR u.hours -|- t.hours))"),
+    ],
+)  # fmt: skip
+def test_the_bounds_of_a_range_are_varied(dojo, condition, right, wrong):
+    setup = """CREATE TABLE t (id int PRIMARY KEY, days daterange NOT NULL, fees numrange NOT NULL, hours tstzrange NOT NULL);
+    INSERT INTO t VALUES (1, '[2022-02-01,2022-06-01)', '[5,12.5]', '[2024-03-04 18:00,2024-03-04 20:00)'),
+      (2, '[2023-03-10,2023-07-15)', '[10,30]', '[2024-03-04 19:00,2024-03-04 22:00)'),
+      (3, '[2024-02-01,)', '[25,40]', '[2024-03-05 17:00,2024-03-05 21:30)')"""
+
+    def grade(answer):
+        where = answer.format("lower(days)", "upper(days)")
+        reference = f"SELECT id FROM t WHERE {condition}"
+        return dojo.grade(
+            f"SELECT id FROM t WHERE {where}", reference=reference, engine="postgres", setup_sql=setup
+        )
+
+    assert grade(right).correct
+    assert "other data" in grade(wrong).reason

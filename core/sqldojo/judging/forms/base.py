@@ -41,6 +41,10 @@ class Form:
         """Further values to try on a test whose constants do not tell what passes it."""
         return []
 
+    def taken_apart(self, sql: str) -> list[Any]:
+        """Values that show a mistake in how this query takes one apart. Some may not be admitted."""
+        return []
+
     def related(self, center: Any, scene: Scene) -> list[Any]:
         """Values that a wrong query is apt to confuse with one another. Some may not be admitted."""
         return [center]

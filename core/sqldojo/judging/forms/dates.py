@@ -36,6 +36,7 @@ _PERIOD = re.compile(
     r"[%*]?([12]\d{3})(?:[-/]?(\d\d)(?:[-/]?(\d\d))?)?[-/]?(?:[ T](\d\d)(?::(\d\d))?(?::(\d\d))?)?.*"
 )
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
+_WEEKS = re.compile(r"(?i:week|isoyear)|IW|%[UVW]")
 _FIRST, _LAST = -70 * 365 * DAY, 200 * 365 * DAY
 _HOURS = (0, DAY - 1, 3600, 12 * 3600, 12 * 3600 + 1, 23 * 3600 + 1800, 9 * 3600 + 900)
 
@@ -227,6 +228,14 @@ class Dates(Scale):
             starts = [seconds(date(last.year - 1, month, 15)) for month in (1, 7)]
             points += [start + hour * 3600 + 1800 for start in starts for hour in range(24)]
         return list(map(self.write, points))
+
+    def taken_apart(self, sql: str) -> list[Any]:
+        """For a query about weeks, days whose week belongs to another year."""
+        if not (self.has_day and _WEEKS.search(sql)):
+            return []
+        last = max(moment_at(self._range[1]).year, 3)
+        days = [date(year, 1, 1) + timedelta(shift) for year in (last, last - 1) for shift in (0, -1)]
+        return [self.write(seconds(day)) for day in days if day.isocalendar().year != day.year]
 
     def related(self, center: Any, scene: Scene) -> list[Any]:
         dice, day = scene.dice, scene.day

@@ -44,7 +44,14 @@ class Intervals(Scale):
         point = self.read(constant)
         return [] if point is None else [self.write(point + steps * self.step) for steps in (0, 1, -1)]
 
+    def taken_apart(self, sql: str) -> list[Any]:
+        """With an hour or a day more, which a single field loses."""
+        return [self.write(self._longest + more) for more in (3600, DAY)]
+
     def related(self, center: Any, scene: Scene) -> list[Any]:
         """Some differ only by whole days, which `extract(hour FROM ...)` loses."""
         point = self.read(center) or 0
-        return [center, *map(self.write, (point + self.step, point + DAY, 2 * point, point + 40 * DAY))]
+        return [
+            center,
+            *map(self.write, (point + self.step, point + DAY, 2 * point, point + 40 * DAY)),
+        ]

@@ -70,14 +70,22 @@ class Analysis:
 
     @cached_property
     def words(self) -> set[str]:
-        """Also those of the views and generated columns that it reads through."""
+        return self.vocabulary.words | Vocabulary.of(self._tokens_behind).words
+
+    @property
+    def length(self) -> int:
+        return len(self.tokens) + len(self._tokens_behind)
+
+    @cached_property
+    def _tokens_behind(self) -> list[str]:
+        """Those of the views and generated columns that it reads through."""
         tokens = []
         for table in self._schema.tables:
             if table.name in self.statement.tables and table.kind == "view":
                 tokens += tokens_of(view_body(table.sql))
             elif table.name in self.statement.tables and any(column.generated for column in table.columns):
                 tokens += tokens_of(table.sql)
-        return self.vocabulary.words | Vocabulary.of(tokens).words
+        return tokens
 
     @cached_property
     def numbers(self) -> list[int]:

@@ -175,10 +175,6 @@ class Builder:
             domain = dice.pick([domain for domain in domains if domain.featured] or domains)
             if isinstance(domain.form, Dates) and domain.form.has_day:
                 day = moment_at(domain.form.read(domain.pick(dice)) or 0).date()
-        new_year = day.replace(month=1, day=1)
-        if new_year.weekday() == 0 and day.year > 10:
-            # Only a week that spans two years tells its own year from the calendar's.
-            new_year = new_year.replace(year=day.year - 1)
-        ends = (new_year, day, day.replace(day=1), day.replace(month=3, day=1))
+        ends = (day.replace(month=1, day=1), day, day.replace(day=1), day.replace(month=3, day=1))
         day = ends[number % 4] - timedelta(number % 4 != 1) if day.year > 10 else latest
         return Scene(dice, day, number, self._gaps)

@@ -89,7 +89,7 @@ class Generator:
                 plan = trials.builder.plan
                 if not plan.tables:
                     return Suite(tables, [])
-                size = first_round(len(self.analysis.tokens), trials.builder.large_sizes)
+                size = first_round(self.analysis.length, trials.builder.large_sizes)
                 mutants, columns = self.mutants(plan, for_search=True), _telling_columns(plan)
                 databases, strength = search(
                     trials, visible, mutants, size, partial(self._says_more, columns)

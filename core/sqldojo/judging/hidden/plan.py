@@ -91,7 +91,7 @@ class Plan:
         for query in queries:
             for column in query.read(reshaped_in) or ():
                 if self.is_settable(column):
-                    self._reshape(column)
+                    self._reshape(column, query)
 
     def is_relaxed(self, kind: str, table: str, subject: str) -> bool:
         is_set_aside = self.leeway is Leeway.ALL_RULES or (table, subject) in self._tested
@@ -105,9 +105,10 @@ class Plan:
     def domain(self, column: Output) -> Domain:
         return self.tables[column.table_name].domains[column.name]
 
-    def _reshape(self, column: Output) -> None:
+    def _reshape(self, column: Output, query: Analysis) -> None:
         domain = self.domain(column)
         domain.is_reshaped = True
+        domain.feature(list(filter(domain.admits, domain.form.taken_apart(query.statement.sql))))
         if (
             isinstance(domain.form, Numbers)
             and self.profile.column(column.table_name, column.name).is_id

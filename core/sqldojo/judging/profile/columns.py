@@ -8,11 +8,12 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from sqldojo.judging.forms.base import Form
+from sqldojo.judging.forms.base import Form, Scale
 from sqldojo.judging.forms.dates import Dates, layout_of
 from sqldojo.judging.forms.documents import Documents, parse_document
 from sqldojo.judging.forms.intervals import Intervals
 from sqldojo.judging.forms.numbers import Numbers, as_number, decimals_of
+from sqldojo.judging.forms.ranges import Ranges, bounds_of
 from sqldojo.judging.forms.text import Text
 from sqldojo.judging.profile import names
 from sqldojo.judging.profile.declared import checked_range, invented_values, listed_values
@@ -55,6 +56,9 @@ class ColumnProfile:
         values, column = self.values, self.column
         if column.kind == "interval":
             return Intervals(values)
+        if column.kind == "range" and (bounds := bounds_of(values)):
+            scale = self._inner_form(self.name, bounds, is_strict)
+            return Ranges(values, scale) if isinstance(scale, Scale) else Form(values)
         if column.kind == "boolean" or isinstance(values[-1], bytes):
             return Form(values)
         if 2 * sum(parse_document(value) is not None for value in values[:8]) > len(values[:8]):
@@ -120,7 +124,9 @@ class ColumnProfile:
         """Text or id-like, and no value repeats."""
         if self.filled != len(self.counts) or not self.filled:
             return False
-        return self.is_id or (isinstance(self.values[-1], str) and not isinstance(self.form, Documents))
+        return self.is_id or (
+            isinstance(self.values[-1], str) and not isinstance(self.form, Documents | Intervals | Ranges)
+        )
 
     @cached_property
     def declared_codes(self) -> list[Any]:

@@ -177,8 +177,8 @@ class Candidate:
         from sqldojo.judging.hidden.search import first_round
 
         trials = self.aimed_trials
-        length = len(self._cache.analysis(self.source, self.key.reference.statement).tokens)
-        total = first_round(max(length, len(self._analysis.tokens)), trials.builder.large_sizes)
+        length = self._cache.analysis(self.source, self.key.reference.statement).length
+        total = first_round(max(length, self._analysis.length), trials.builder.large_sizes)
         # The suite's own search left it to this one to go on where mutants survived.
         total, start = total * total // (7 if self.suite.strength in (1, None) else 3), 0
         while start < total and trials.work < _MAX_AIMED_WORK:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import product
+from operator import add, mul, sub
 from typing import Any
 
 from sqldojo.engines.base import Copy
@@ -27,6 +29,7 @@ _MAX_TEXT = 300
 # How many tokens after a column's name a constant may stand, and still be about that column.
 _REACH = 16
 _UNUSED_ID = 9001
+_ARITHMETIC = {"*": mul, "+": add, "-": sub}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -91,6 +94,18 @@ class Prober:
             yield self._insert(row | {first: row[second]})
             yield self._insert(row | {first: row[second], second: row[first]})
             yield self._insert(row | {first: None, second: None})
+            for own, other in ((first, second), (second, first)):
+                yield from (
+                    self._insert(row | {own: value}) for value in self._computed(row[other], own, other)
+                )
+
+    def _computed(self, value: Any, *pair: str) -> list[Any]:
+        """Where a CHECK such as `deposit <= 2 * rent` turns."""
+        if type(value) not in (int, float):
+            return []
+        numbers = [n for name in pair for n in self._constants(self._columns[name]) if not isinstance(n, str)]
+        operations = [operation for sign, operation in _ARITHMETIC.items() if sign in self._tokens]
+        return [round(operation(value, number), 6) for operation in operations for number in numbers]
 
     def _of_keys(self, first: Cells, second: Cells) -> Iterator[str]:
         """Two rows that agree in one column, in two, and in all but one."""
@@ -103,9 +118,10 @@ class Prober:
         yield from (f"{start}; {self._insert(row)}" for row in rows)
         # A key may hold only among the rows that meet a condition.
         is_partial = "where" in map(str.lower, self._tokens)
+        apart = {key[-1]: second[key[-1]] for key in self._table.unique_keys if key[-1] in second}
         for name, column in self._columns.items() if is_partial else ():
-            for value in [None, *self._constants(column)]:
-                yield f"{self._insert(first | {name: value})}; {self._insert(first | ids | {name: value})}"
+            for value, twin in product([None, *self._limits(column)], (first | ids, first | ids | apart)):
+                yield f"{self._insert(first | {name: value})}; {self._insert(twin | {name: value})}"
 
     def _of_parents(self, row: Cells) -> Iterator[str]:
         """A new parent has no other children, which might refuse on their own account."""
@@ -217,7 +233,9 @@ class Prober:
         columns = [column for column in table.columns if column.name in row]
         values = ", ".join(self._literal(column, row[column.name], table) for column in columns)
         listed = ", ".join(quote_name(column.name) for column in columns)
-        return f"INSERT INTO {table.sql_name} ({listed}) VALUES ({values})"
+        return (
+            f"INSERT INTO {table.sql_name} ({listed}){current_dialect.get().before_values} VALUES ({values})"
+        )
 
     def _update(self, table: Table, row: Cells, column: Column, value: Any) -> str:
         assignment = f"{quote_name(column.name)} = {self._literal(column, value, table)}"
