@@ -97,6 +97,16 @@ CASES = {
         "SELECT extract(year FROM date_trunc('week', opened) + INTERVAL '3 days'), extract(week FROM opened) FROM station",
         WEEKS.format("year"),
     ),
+    "an array lists the values": (
+        "SELECT id FROM repair WHERE cost = ANY (ARRAY[30, 777])",
+        "SELECT id FROM repair WHERE cost IN (777, 30)",
+        "SELECT id FROM repair WHERE cost = 30",
+    ),
+    "or those to leave out": (
+        "SELECT id FROM repair WHERE cost <> ALL (ARRAY[30, 777])",
+        "SELECT id FROM repair WHERE cost NOT IN (777, 30)",
+        "SELECT id FROM repair WHERE cost <> 30",
+    ),
     "a pattern counts digits": (
         "SELECT id FROM station WHERE regexp_replace(code, '^N-[0-9]+$', '') = ''",
         r"SELECT id FROM station WHERE regexp_replace(code, '^N-\d+$', '') = ''",

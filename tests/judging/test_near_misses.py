@@ -23,6 +23,11 @@ WRONG = {
         ">= 500",
         "BETWEEN 500 AND 999",
     ),
+    "a CASE is on the boundary": (
+        "SELECT id FROM game WHERE CASE WHEN goals > 2 THEN crowd * 3 ELSE crowd END > 9999",
+        "> 9999",
+        ">= 9999",
+    ),
     "only the sum passes": ("SELECT club_id FROM game GROUP BY club_id HAVING sum(crowd) > 90000", "sum", "max"),
 }  # fmt: skip
 

@@ -83,7 +83,21 @@ def placeholder(index: int) -> str:
 
 def operands(predicate: Node) -> list[Node]:
     parts = [predicate.args.get(key) for key in ("this", "expression", "low", "high")]
-    return [part for part in parts + predicate.expressions if part is not None]
+    return [item for part in parts + predicate.expressions if part is not None for item in _items(part)]
+
+
+def _is_quantified(operand: Node) -> bool:
+    return isinstance(operand, exp.Any | exp.All) or function_name(operand) in ("all", "some")
+
+
+def _items(operand: Node) -> list[Node]:
+    """Under ANY or ALL, a constant array stands for its items."""
+    if _is_quantified(operand) and not operand.find(exp.Column, exp.Query):
+        if array := operand.find(exp.Array):
+            return array.expressions
+        if literal := operand.find(exp.Literal):
+            return [exp.Literal.string(item.strip(' "')) for item in literal.name.strip("{}").split(",")]
+    return [operand]
 
 
 def _compared_within(node: Node) -> list[tuple[Node, Node]]:
@@ -161,6 +175,9 @@ class Conditions:
         self._read_already.add(id(node))
         if isinstance(node, exp.EQ | exp.In):
             right = node.args.get("query") or node.expression
+            right = (
+                right.this if isinstance(right, exp.Any) and isinstance(right.this, exp.Subquery) else right
+            )
             lefts = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
             rights = self._resolved.outputs(right) if isinstance(right, exp.Subquery) else [right]
             pairs = zip(lefts, rights, strict=False)
@@ -204,10 +221,13 @@ class Conditions:
             if isinstance(predicate, exp.EQ | exp.NEQ | exp.In | exp.Is | exp.NullSafeEQ | exp.NullSafeNEQ)
             else "bound"
         )
+        others = [
+            side if _is_quantified(part) else f"({side})" for part, side in zip(parts, sides, strict=True)
+        ][1:]
         if role == "bound" and not isinstance(predicate, _PATTERNS):
-            test.edges = [f"({sides[0]}) = ({side})" for side in sides[1:]]
+            test.edges = [f"({sides[0]}) = {other}" for other in others]
         if role == "equal" and not test.asks_for_null:
-            test.turns = [f"({sides[0]}) >= ({side})" for side in sides[1:4]]
+            test.turns = [f"({sides[0]}) >= {other}" for other in others[:3]]
         if isinstance(predicate, _PATTERNS):
             role = "pattern"
         elif any(side.strip("()") not in map(placeholder, range(_MAX_COLUMNS)) for side in varying):
@@ -291,9 +311,13 @@ class Conditions:
         elif is_aggregate(node) or isinstance(node, exp.Query | exp.Window | exp.Filter):
             raise _Unreadable
         else:
-            children = [
-                child for child in node.iter_expressions() if child.find(exp.Column, exp.Func, exp.Query)
+            # A branch of a CASE cannot be written alone.
+            parts = [
+                part
+                for child in node.iter_expressions()
+                for part in (child.iter_expressions() if child.arg_key == "ifs" else [child])
             ]
+            children = [part for part in parts if part.find(exp.Column, exp.Func, exp.Query)]
             sql = text_with(node, (replacing(child, self._reduced(child, test)) for child in children))
         if len(test.columns) > _MAX_COLUMNS or len(sql) > _MAX_CHARACTERS:
             raise _Unreadable
