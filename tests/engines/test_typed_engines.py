@@ -11,7 +11,7 @@ SETUP = """
 CREATE TYPE place AS {record} (city text, is_capital boolean);
 CREATE TABLE station (
   id int PRIMARY KEY, code text NOT NULL, region text, opened date, home place NOT NULL, extra json NOT NULL,
-  note text NOT NULL
+  note text NOT NULL, depths int[] NOT NULL
 );
 CREATE TABLE reading (
   station_id int REFERENCES station (id), taken timestamp, level int NOT NULL, PRIMARY KEY (station_id, taken)
@@ -21,9 +21,9 @@ CREATE TABLE repair (
   cost int NOT NULL, part text, took interval NOT NULL
 );
 INSERT INTO station VALUES
-  (1, 'N-7', 'north', '2024-02-01', ROW('Oslo', true), '{{"kind": "tide"}}', 'the pump is loud'),
-  (2, 'N-12', 'north', '2024-03-11', ROW('Bodo', false), '{{"kind": "wind"}}', 'a new pump came'),
-  (3, 'old', 'south', '2024-06-20', ROW('Rome', true), '{{"kind": "tide"}}', 'all is well here');
+  (1, 'N-7', 'north', '2024-02-01', ROW('Oslo', true), '{{"kind": "tide"}}', 'the pump is loud', ARRAY[4, 9]),
+  (2, 'N-12', 'north', '2024-03-11', ROW('Bodo', false), '{{"kind": "wind"}}', 'a new pump came', ARRAY[12]),
+  (3, 'old', 'south', '2024-06-20', ROW('Rome', true), '{{"kind": "tide"}}', 'all is well here', ARRAY[2, 30, 5]);
 INSERT INTO reading VALUES
   (1, '2024-07-01 08:00', 5), (1, '2024-07-01 09:00', 3), (2, '2024-07-01 08:00', 4), (2, '2024-07-02 07:00', 9);
 INSERT INTO repair VALUES
@@ -106,6 +106,36 @@ CASES = {
         "SELECT id FROM repair WHERE cost <> ALL (ARRAY[30, 777])",
         "SELECT id FROM repair WHERE cost NOT IN (777, 30)",
         "SELECT id FROM repair WHERE cost <> 30",
+    ),
+    "so does a query of constants": (
+        "SELECT id FROM repair WHERE cost IN (SELECT unnest(ARRAY[30, 777]))",
+        "SELECT id FROM repair WHERE cost IN (777, 30)",
+        "SELECT id FROM repair WHERE cost = 30",
+    ),
+    "an array holds a number": (
+        "SELECT id FROM station WHERE depths && ARRAY[4, 777]",
+        "SELECT id FROM station WHERE 4 = ANY (depths) OR 777 = ANY (depths)",
+        "SELECT id FROM station WHERE depths && ARRAY[4]",
+    ),
+    "an array has just that length": (
+        "SELECT id FROM station WHERE array_length(depths, 1) < 7",
+        "SELECT id FROM station WHERE array_length(depths, 1) <= 6",
+        "SELECT id FROM station WHERE array_length(depths, 1) <= 7",
+    ),
+    "a pattern has choices": (
+        "SELECT id FROM station WHERE note SIMILAR TO '(all is well here|flooded)'",
+        "SELECT id FROM station WHERE note IN ('all is well here', 'flooded')",
+        "SELECT id FROM station WHERE note = 'all is well here'",
+    ),
+    "DISTINCT ON asks for no order": (
+        "SELECT DISTINCT ON (station_id) station_id, cost FROM repair ORDER BY station_id, cost DESC",
+        "SELECT station_id, max(cost) FROM repair GROUP BY 1 ORDER BY 1 DESC",
+        "SELECT DISTINCT ON (station_id) station_id, cost FROM repair ORDER BY station_id, id DESC",
+    ),
+    "unless it turns that round": (
+        "SELECT DISTINCT ON (station_id) station_id, cost FROM repair ORDER BY station_id DESC, cost DESC",
+        "SELECT station_id, max(cost) FROM repair GROUP BY 1 ORDER BY 1 DESC",
+        "SELECT station_id, max(cost) FROM repair GROUP BY 1 ORDER BY least(station_id, 3) DESC",
     ),
     "a pattern counts digits": (
         "SELECT id FROM station WHERE regexp_replace(code, '^N-[0-9]+$', '') = ''",

@@ -28,6 +28,16 @@ WRONG = {
         "> 9999",
         ">= 9999",
     ),
+    "just so many rows meet a sum's condition": (
+        "SELECT club_id FROM game GROUP BY club_id HAVING sum(CASE WHEN place = 'home' THEN 1 ELSE 0 END) < 6",
+        "< 6",
+        "<= 6",
+    ),
+    "a window's sum is on the boundary": (
+        "SELECT id FROM (SELECT id, sum(crowd) OVER (PARTITION BY club_id) AS total FROM game) WHERE total < 77777",
+        "< 77777",
+        "<= 77777",
+    ),
     "only the sum passes": ("SELECT club_id FROM game GROUP BY club_id HAVING sum(crowd) > 90000", "sum", "max"),
 }  # fmt: skip
 

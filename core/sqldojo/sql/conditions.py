@@ -1,5 +1,6 @@
 """Reads a reference's filters and joins as conditions on the columns of base tables."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -23,9 +24,12 @@ Role = Literal["equal", "bound", "pattern", "indirect"]
 
 _PATTERNS = (exp.Like, exp.ILike, exp.Glob)
 PREDICATES = (*COMPARISONS, exp.Between, exp.In, *_PATTERNS, exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ)
-_ONE_ROW_STANDS_FOR = frozenset({"sum", "total", "avg", "min", "max"})
+_ONE_ROW_STANDS_FOR = frozenset(
+    {"sum", "total", "avg", "min", "max", "median", "arg_max", "arg_min", "max_by", "min_by"}
+)
 _FROM_ANOTHER_ROW = frozenset({"lag", "lead", "first_value", "last_value", "min", "max"})
 _TIDYING = frozenset({"trim", "ltrim", "rtrim", "lower", "upper"})
+_TEXT, _NUMBER = re.compile(r"'([^']*)'"), re.compile(r"(?<![\w.:-])\d+(?:\.\d+)?(?![\w:-])")
 _MAX_COLUMNS = 3
 _MAX_CHARACTERS = 4000
 
@@ -49,6 +53,11 @@ class Test:
     """It is on an aggregate, for which one row stands."""
     asks_for_null: bool = False
     is_indirect: bool = False
+
+    @property
+    def literals(self) -> list[str]:
+        """All its texts and numbers, however deep in a call, an array or a path."""
+        return list(dict.fromkeys([*_TEXT.findall(self.sql), *_NUMBER.findall(self.sql)]))
 
     @property
     def folds_case(self) -> bool:
@@ -82,8 +91,8 @@ def placeholder(index: int) -> str:
 
 
 def operands(predicate: Node) -> list[Node]:
-    parts = [predicate.args.get(key) for key in ("this", "expression", "low", "high")]
-    return [item for part in parts + predicate.expressions if part is not None for item in _items(part)]
+    parts = [predicate.args.get(key) for key in ("this", "expression", "low", "high", "field", "query")]
+    return [item for part in parts + predicate.expressions if isinstance(part, Node) for item in _items(part)]
 
 
 def _is_quantified(operand: Node) -> bool:
@@ -91,10 +100,10 @@ def _is_quantified(operand: Node) -> bool:
 
 
 def _items(operand: Node) -> list[Node]:
-    """Under ANY or ALL, a constant array stands for its items."""
-    if _is_quantified(operand) and not operand.find(exp.Column, exp.Query):
-        if array := operand.find(exp.Array):
-            return array.expressions
+    """Under ANY, ALL or IN, a constant array or query stands for its items."""
+    if (_is_quantified(operand) or operand.arg_key == "query") and not operand.find(exp.Column, exp.Table):
+        if lists := list(operand.find_all(exp.Array, exp.Tuple)):
+            return [item for each in lists for item in each.expressions]
         if literal := operand.find(exp.Literal):
             return [exp.Literal.string(item.strip(' "')) for item in literal.name.strip("{}").split(",")]
     return [operand]
@@ -306,6 +315,11 @@ class Conditions:
             # The same column, as an operand of its own, so that pairs of its values are tried.
             sql = _operand(self._twins.setdefault(id(node), Output(base.name, base.source)), test)
             test.optional = True
+        elif isinstance(node, exp.Window) and function_name(node.this) in ("sum", "avg"):
+            test.optional = test.is_of_group = True
+            sql = f"({self._reduced(first_argument(node.this), test)})"
+        elif node.arg_key == "query" and not node.find(exp.Column, exp.Table):
+            sql = text(node)
         elif isinstance(node, exp.Subquery) and (total := self._total_of(node)):
             sql = self._reduced(total, test)
         elif is_aggregate(node) or isinstance(node, exp.Query | exp.Window | exp.Filter):

@@ -13,7 +13,10 @@ _DOLLAR_QUOTED = r"(?<![\w$])\$(?P<tag>(?:[^\W\d]\w{0,62}+)?)\$.*?(?:\$(?P=tag)\
 _LEXEME = re.compile(rf"(?P<comment>{SQL_COMMENT})|{SQL_QUOTED}|{_DOLLAR_QUOTED}", re.DOTALL)
 _BLOCK = r"create\s++(?:temp\w*+\s++)?trigger\b(?=[^;]*?\bbegin\b).*?(?:;\s*+end\b|\Z)"
 _STATEMENT = re.compile(rf"(?![\s;\ufeff])(?:{_BLOCK}|[^;]*[^;\s])", re.IGNORECASE | re.DOTALL)
-_WRITE = re.compile(r"(?:insert|replace|update|delete|merge|truncate|create|alter|drop)\b", re.IGNORECASE)
+_WRITE = re.compile(
+    r"(?:insert|replace|update|delete|merge|truncate|create|alter|drop)\b|do\s+(?:language\s+\w+\s+)?\$\w*\$",
+    re.IGNORECASE,
+)
 _TRANSACTION = re.compile(r"(?:begin|start|commit|end|rollback|savepoint|release)\b", re.IGNORECASE)
 _WRITE_AFTER_WITH = re.compile(
     r"[()]\s*+(?:(?:insert(?:\s++or\s++\w++)?|replace|merge)\s++into|delete\s++from|update)\s", re.IGNORECASE

@@ -56,8 +56,7 @@ def sizes_in(resolved: ResolvedQuery, links: list[Link]) -> list[Size]:
                             Size(n, held, [], is_exact=True) for share in shares if (n := _denominator(share))
                         ]
                     else:
-                        spread = base_columns([call], resolved) if name == "count" else []
-                        found += [Size(n, held, spread) for n in numbers if name != "sum" or n <= _MAX_SUM]
+                        found += _counted(call, numbers, held, resolved)
         for window in windows_in(scope.select):
             parts = (
                 [
@@ -81,6 +80,17 @@ def sizes_in(resolved: ResolvedQuery, links: list[Link]) -> list[Size]:
         if count := sum(whole_number(bound) or 0 for bound in bounds):
             found += [result_of(count + 1, query, resolved)] if count > 1 else []
     return [size for size in found if size.count <= (MAX_SIZE if size.held else _MAX_RESULT) + 2]
+
+
+def _counted(call: Node, numbers: list[int], held: list[Output], resolved: ResolvedQuery) -> list[Size]:
+    """Rows that agree on what the call's own condition reads are all counted, or none is."""
+    name, branches = function_name(call), list(call.find_all(exp.If))
+    conditions = [branch.this for branch in branches]
+    conditions += [call.parent.expression] if isinstance(call.parent, exp.Filter) else []
+    alike = held and held + base_columns(conditions, resolved)
+    spread = base_columns([call], resolved) if name == "count" else []
+    is_count = name != "sum" or any(whole_number(branch.args["true"]) == 1 for branch in branches)
+    return [Size(number, alike, spread) for number in numbers if is_count or number <= _MAX_SUM]
 
 
 def _denominator(share: float) -> int:

@@ -9,7 +9,9 @@ from sqldojo.sql.lexing import SQL_COMMENT, SQL_QUOTED
 _TOKEN = re.compile(
     rf"{SQL_COMMENT}|((?:'[^']*+')++|{SQL_QUOTED}|\d[\d.]*+|\w++|[<>=!]++|[^\s\w])", re.DOTALL
 )
-_OPERATORS = frozenset({*"|/%+-:", "cast", "distinct", "over", "like", "glob", "ilike", "case", "collate"})
+_OPERATORS = frozenset(
+    {*"|/%+-:", "cast", "distinct", "over", "like", "glob", "ilike", "case", "collate", "limit"}
+)
 _STARTS_CONSTANT = "'0123456789"
 _COMPARING = ("<", ">", "=", "!")
 _SIGNS = {"!=": "<>", "==": "="}
@@ -32,14 +34,14 @@ class Vocabulary(NamedTuple):
     calls: set[str]
     """The words that stand before a parenthesis, but for min and max."""
     operators: set[str]
-    """Those that compute or take apart a value."""
+    """Those that compute or take apart a value, and those that a NULL or a tie can mislead."""
 
     @classmethod
     def of(cls, tokens: list[str]) -> "Vocabulary":
         found, before = cls(set(), set(), set(), set()), ""
         for token in map(str.lower, tokens):
             first = token[0]
-            if token in _OPERATORS:
+            if token in _OPERATORS or (token == "in" and before == "not"):
                 found.operators.add(token)
             elif first == "(":
                 found.calls.add(before)

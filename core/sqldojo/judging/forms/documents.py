@@ -8,12 +8,14 @@ from typing import Any
 
 from sqldojo.judging.dice import Dice
 from sqldojo.judging.forms.base import Form, Scene
-from sqldojo.sql.conditions import Test
+from sqldojo.judging.forms.numbers import as_number
+from sqldojo.sql.conditions import Role, Test
 
 Path = tuple[str, ...]
 """Keys, with "" for any item of an array."""
 
 _WORD = re.compile(r"[\w .@-]+")
+_COUNTS_ITEMS = re.compile(r"(?:len|length|cardinality)\(", re.IGNORECASE)
 _MAX_DEPTH = 8
 _MAX_ITEMS = 20
 _MIXES = 60
@@ -64,15 +66,40 @@ class Documents(Form):
         """Documents with the test's constants and their neighbours, under the keys that it names if any."""
         named = [path for path in self._forms if any(key and key in test.sql for key in path[-2:])]
         featured: dict[Path, list[Any]] = {}
+        numbers: list[tuple[Role, Any]] = [
+            ("indirect", number) for number in map(as_number, test.literals) if number is not None
+        ]
         for path in named or self._forms:
             form = self._forms[path]
-            for role, constant in test.constants:
+            for role, constant in test.constants + numbers:
                 constant = constant.strip("%") if isinstance(constant, str) else constant
                 for item in _items(constant):
                     near = form.near(item, "bound" if role == "indirect" else "equal", test)
                     featured.setdefault(path, []).extend(filter(form.admits, near[:1] + near))
         dice = Dice(len(test.sql))
-        return [self._mixed(dice, featured) for _ in range(_MIXES)]
+        sure = [(path, value) for path, values in featured.items() for value in dict.fromkeys(values)]
+        lengths = [int(n) + more for _, n in numbers if n < _MAX_ITEMS for more in (0, 1)]
+        sure += [
+            (path[:-1], [dice.pick(items) for _ in range(length)])
+            for path, items in self._found.items()
+            if path[-1:] == ("",) and _COUNTS_ITEMS.search(test.sql)
+            for length in lengths
+        ]
+        # Chance alone would leave some of them out.
+        made = [
+            self._text(self._with(dice.pick(self._documents), *each)) for each in dice.shuffled(sure)[:_MIXES]
+        ]
+        return made + [self._mixed(dice, featured) for _ in range(_MIXES)]
+
+    def _with(self, node: Any, path: Path, value: Any) -> Any:
+        """Unless it lacks that path. In an array, the last item is changed."""
+        if not path:
+            return value
+        if isinstance(node, dict) and path[0] in node:
+            return node | {path[0]: self._with(node[path[0]], path[1:], value)}
+        if isinstance(node, list) and node and not path[0]:
+            return [*node[:-1], self._with(node[-1], path[1:], value)]
+        return node
 
     def related(self, center: Any, scene: Scene) -> list[Any]:
         dice = scene.dice

@@ -9,7 +9,6 @@ from sqldojo.judging.forms.base import Form, Scale, Scene
 from sqldojo.sql.conditions import Test
 
 _RANGE = re.compile(r'([\[(])"?([^",]*)"?, ?"?([^",]*)"?([\])])')
-_CONSTANT = re.compile(r"'([^']*)'|(?<![\w.])(\d[\d.]*)")
 _MAX_CONSTANTS = 4
 _MAX_MADE = 60
 
@@ -39,8 +38,7 @@ class Ranges(Form):
 
     def assorted(self, test: Test) -> list[Any]:
         """Ranges that start or end at the test's constants, beside them or well away from them."""
-        constants = [text or number for text, number in _CONSTANT.findall(test.sql)]
-        points = self._read([bound for each in constants for bound in bounds_of([each]) or [each]])
+        points = self._read([bound for each in test.literals for bound in bounds_of([each]) or [each]])
         shifts = (0, self._scale.step, -self._scale.step, self._length, -self._length)
         around = [point + shift for point in points[:_MAX_CONSTANTS] for shift in shifts]
         return self._between(around or self._in_a_row(self._points[0]), Dice(len(test.sql)))

@@ -10,7 +10,7 @@ from sqldojo.sql.conditions import Test
 _LAST_DIGITS = re.compile(r"\d{1,15}(?=\D*$)")
 _FIRST_WORD = re.compile(r"[^\W\d_]+")
 _MARK = re.compile(r"[^\w\s]")
-_UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _REGEX = re.compile(r"~|regexp|similar to", re.IGNORECASE)
 _MAX_LENGTH = 2000
 
@@ -25,7 +25,7 @@ class Text(Form):
         self._marks = dict(Counter(_MARK.findall(texts[0]))) if texts else {}
         for text in self._words if self._marks else ():
             self._marks = {mark: count for mark, count in self._marks.items() if text.count(mark) == count}
-        self._is_uuid = all(map(_UUID.fullmatch, self._words))
+        self._is_uuid = all(map(UUID.fullmatch, self._words))
         mask = _mask(texts[0]) if len(texts) > 1 else ""
         is_code = "0" in mask or (len(texts) > 2 and texts[0].isupper() and len(mask) <= 4)
         self._mask = mask if is_code and all(_mask(text) == mask for text in self._words) else None
@@ -43,7 +43,7 @@ class Text(Form):
         if not isinstance(value, str) or len(value) > self._max_length or value != value.strip():
             return False
         if self._is_uuid:
-            return bool(_UUID.fullmatch(value))
+            return bool(UUID.fullmatch(value))
         if self._mask:
             return _mask(value) == self._mask and self._case(value) == value
         has_marks = all(value.count(mark) == count for mark, count in self._marks.items())
@@ -81,9 +81,12 @@ class Text(Form):
         return [constant, self._joined(constant, word), self._joined(word, constant), self.other(constant, 1)]
 
     def assorted(self, test: Test) -> list[Any]:
-        """A regular expression may lack an anchor, or count characters wrongly."""
-        words = self._words[:: len(self._words) // 8 + 1] if _REGEX.search(test.sql) else []
-        return [
+        """A regular expression may lack a choice or an anchor, or count characters wrongly."""
+        if not _REGEX.search(test.sql):
+            return []
+        words = self._words[:: len(self._words) // 8 + 1]
+        choices = [word for text in test.literals if "|" in text for word in _FIRST_WORD.findall(text)]
+        return choices + [
             text
             for word in words
             for text in (

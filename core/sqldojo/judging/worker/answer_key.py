@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sqldojo.engines.base import Checked, Result
 from sqldojo.engines.database import Database
@@ -53,7 +54,10 @@ class AnswerKey:
         self.name = name
         """Holds all that decides its hidden databases."""
         self.rows = result.rows
-        self.reference = Reference(result.statement, Outline.of(result.statement.sql), leniency_of(problem))
+        outline, leniency = Outline.of(result.statement.sql), leniency_of(problem)
+        if outline.order and outline.sorts_only_to_pick():
+            leniency = replace(leniency, ignore_order=True)
+        self.reference = Reference(result.statement, outline, leniency)
         self.visible = Expected.in_any_order(self.reference.as_graded(result.rows))
         self.is_probed = False
         self.cost = run.cost

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqldojo.engines.base import Copy
 from sqldojo.judging.dice import Dice
+from sqldojo.judging.forms.text import UUID
 from sqldojo.judging.profile import names
 from sqldojo.judging.profile.declared import invented_values
 from sqldojo.judging.writes.definitions import Tables, text_of
@@ -29,6 +30,7 @@ _MAX_TEXT = 300
 # How many tokens after a column's name a constant may stand, and still be about that column.
 _REACH = 16
 _UNUSED_ID = 9001
+_PATTERN_WORDS = frozenset({"~", "like", "glob", "regexp"})
 _ARITHMETIC = {"*": mul, "+": add, "-": sub}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -89,6 +91,10 @@ class Prober:
                 yield self._insert({other: value for other, value in row.items() if other != name})
             for value in [None, *self._limits(column)]:
                 yield self._insert(row | {name: value})
+        # A CHECK may ask things of other columns only where one has a certain code.
+        for name, code in self._codes():
+            for other in self._columns:
+                yield from (self._insert(row | {other: value, name: code}) for value in (row[other], None))
         # A constraint over two columns shows where they are equal, or the other way round.
         for first, second in _pairs(self._columns, self._keys):
             yield self._insert(row | {first: row[second]})
@@ -98,6 +104,12 @@ class Prober:
                 yield from (
                     self._insert(row | {own: value}) for value in self._computed(row[other], own, other)
                 )
+
+    def _codes(self) -> list[tuple[str, str]]:
+        if {"or", "case"}.isdisjoint(map(str.lower, self._tokens)):
+            return []
+        named = [(name, code) for name, column in self._columns.items() for code in self._constants(column)]
+        return [(name, code) for name, code in named if isinstance(code, str)][:_MAX_CONSTANTS]
 
     def _computed(self, value: Any, *pair: str) -> list[Any]:
         """Where a CHECK such as `deposit <= 2 * rent` turns."""
@@ -113,8 +125,9 @@ class Prober:
         rows = [second, first | ids]
         for name, value in first.items():
             rows += [second | {name: value}, first | ids | {name: second[name]}]
-            rows += [second | {name: value.swapcase()}] if isinstance(value, str) else []
-            rows += [second | {name: value, other: first[other]} for other in self._keys if other != name]
+            for other in [{}, *({key: first[key]} for key in self._keys)] if isinstance(value, str) else ():
+                rows.append(second | other | {name: value.swapcase()})
+            rows += [second | {name: value, key: first[key]} for key in self._keys if key != name]
         yield from (f"{start}; {self._insert(row)}" for row in rows)
         # A key may hold only among the rows that meet a condition.
         is_partial = "where" in map(str.lower, self._tokens)
@@ -162,7 +175,8 @@ class Prober:
             other = key.parent_columns[key.columns.index(column.name)]
             return [*(row.get(other) for row in self._rows_of(self._tables[key.parent.lower()])), None]
         if column.is_serial:
-            return [_UNUSED_ID, _UNUSED_ID + 1]
+            ids = invented_values(self._table, column)[:2] if column.kind == "uuid" else [0, 1]
+            return list(map(_another, ids))
         own = [row[column.name] for row in self._rows if row[column.name] is not None]
         invented = invented_values(self._table, column)
         values = [*own[:2], *invented[:2], *map(_another, own[:2]), *self._limits(column), *invented, *own]
@@ -176,7 +190,7 @@ class Prober:
             parents = self._usual(column)[0]
             return [_another(_another(usual if parents is None else parents))]
         constants = self._constants(column)
-        texts = [value for value in constants if isinstance(value, str)]
+        texts = [*(value for value in constants if isinstance(value, str)), *column.choices]
         numbers = [value for value in constants if not isinstance(value, str)]
         if isinstance(usual, bool) or "BOOL" in column.type.upper():
             return invented_values(self._table, column)
@@ -195,6 +209,8 @@ class Prober:
         # A declared length counts only if a CHECK states it: VARCHAR(20) is as good as TEXT.
         lengths = [int(n) + step for n in numbers if 0 < n < _MAX_TEXT for step in (-1, 0, 1)]
         cased = [text.swapcase() for text in texts[:2]]
+        if not _PATTERN_WORDS.isdisjoint(map(str.lower, self._tokens)):
+            filled += [usual + usual[-1:], usual[:1] + usual, usual[:-1], usual[1:], usual.swapcase()]
         return list(
             dict.fromkeys([*texts, *filled, *cased, "", " ", "Other", "007", *("x" * n for n in lengths)])
         )
@@ -270,6 +286,8 @@ class Prober:
 
 def _another(value: Any) -> Any:
     """A value of the same kind that no small table has."""
+    if isinstance(value, str) and UUID.fullmatch(value):
+        return f"{(int(value[:8], 16) + _UNUSED_ID) % 16**8:08x}{value[8:]}"
     if isinstance(value, str):
         return (
             f"{int(value[:4]) + 77}{value[4:]}"

@@ -11,6 +11,7 @@ from sqldojo.sql.lexing import outermost_text
 _ORDER_BY = re.compile(r"\bORDER\s+BY\b", re.IGNORECASE)
 _LIMIT = re.compile(r"\b(LIMIT\b|OFFSET\s+\d|FETCH\s+(FIRST|NEXT)\b)", re.IGNORECASE)
 _OFFSET = re.compile(r"\bLIMIT\s*(\d+)\s*,|\bOFFSET\s+(\d+)", re.IGNORECASE)
+_DISTINCT_ON = re.compile(r"\bDISTINCT\s+ON(\s*)\)", re.IGNORECASE)
 _WITH_TIES = re.compile(r"\bTIES\b", re.IGNORECASE)
 _SORTS_OR_CUTS = re.compile(r"order|limit|offset|fetch")
 
@@ -65,6 +66,13 @@ class Outline(Struct, frozen=True):
         skipped = _OFFSET.search(text, end)
         keys = statement[order.end() : end] if order else ""
         return cls(statement[:end], statement[end:], keys, int(skipped[1] or skipped[2]) if skipped else 0)
+
+    def sorts_only_to_pick(self) -> bool:
+        """DISTINCT ON needs its keys sorted by first, before those that pick each row."""
+        if self.limit or not (picking := _DISTINCT_ON.search(outermost_text(self.unlimited))):
+            return False
+        keys = self.unlimited[picking.start(1) : picking.end(1)].partition("(")[2]
+        return "".join(self.order.lower().split()).startswith("".join(keys.lower().split()) + ",")
 
     def with_ties_broken(self, width: int) -> list[str]:
         """The query less its LIMIT, sorted further by all of its columns: ascending, and descending."""
