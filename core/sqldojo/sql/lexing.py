@@ -8,6 +8,7 @@ from sqldojo.sql.values import RawText
 
 SQL_COMMENT = r"--[^\n]*+|/\*.*?(?:\*/|\Z)"
 SQL_QUOTED = r"""'[^']*+'?|"[^"]*+"?|`[^`]*+`?|\[[^\]]*+\]?"""
+DOLLAR_QUOTED = r"\$(?<![\w$]\$)(?P<tag>(?:[^\W\d]\w{0,62}+)?)\$.*?(?:\$(?P=tag)\$|\Z)"
 """Patterns, for use with `re.DOTALL`. One that is never closed runs to the end."""
 _BLANK = re.compile(rf"(?:[ \t\n\r\f\ufeff;]|{SQL_COMMENT})*+", re.DOTALL)
 _STATEMENT = re.compile(rf"""(?:[^;'"`\[/-]++|{SQL_QUOTED}|{SQL_COMMENT}|[/-])*+""", re.DOTALL)
@@ -15,8 +16,7 @@ _KEYWORD = re.compile(r"[A-Za-z]*")
 _QUOTED_OR_COMMENT = re.compile(rf"{SQL_QUOTED}|{SQL_COMMENT}", re.DOTALL)
 # With other engines' strings. A bracket that holds another is an array's, and no name's.
 _NO_KEYWORDS = re.compile(
-    r"""\$(?<![\w$]\$)(\w*+)\$.*?\$\1\$|'(?<=\b[eE]')(?:[^'\\]|\\.|'')*+'|\[(?=[^][]*+\[)|"""
-    + _QUOTED_OR_COMMENT.pattern,
+    rf"{DOLLAR_QUOTED}|'(?<=\b[eE]')(?:[^'\\]|\\.|'')*+'|\[(?=[^][]*+\[)|{SQL_QUOTED}|{SQL_COMMENT}",
     re.DOTALL,
 )
 _TRIGGER = r"\s*+create\s++(?:temp\w*+\s++)?trigger\b[^;]*\bbegin\b"

@@ -5,12 +5,11 @@ from functools import lru_cache
 
 from sqldojo.sandbox.limits import MAX_STATEMENTS
 from sqldojo.sandbox.query_errors import QueryFailed
-from sqldojo.sql.lexing import SQL_COMMENT, SQL_QUOTED
+from sqldojo.sql.lexing import DOLLAR_QUOTED, SQL_COMMENT, SQL_QUOTED
 
 LEFT_OPEN = "The script leaves a transaction open, so its changes would be lost. End it with COMMIT."
 
-_DOLLAR_QUOTED = r"(?<![\w$])\$(?P<tag>(?:[^\W\d]\w{0,62}+)?)\$.*?(?:\$(?P=tag)\$|\Z)"
-_LEXEME = re.compile(rf"(?P<comment>{SQL_COMMENT})|{SQL_QUOTED}|{_DOLLAR_QUOTED}", re.DOTALL)
+_LEXEME = re.compile(rf"(?P<comment>{SQL_COMMENT})|{SQL_QUOTED}|{DOLLAR_QUOTED}", re.DOTALL)
 _BLOCK = r"create\s++(?:temp\w*+\s++)?trigger\b(?=[^;]*?\bbegin\b).*?(?:;\s*+end\b|\Z)"
 _STATEMENT = re.compile(rf"(?![\s;\ufeff])(?:{_BLOCK}|[^;]*[^;\s])", re.IGNORECASE | re.DOTALL)
 _WRITE = re.compile(

@@ -3,13 +3,13 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sqldojo.judging.dice import Dice
 from sqldojo.judging.forms.base import Form, Scene
-from sqldojo.judging.forms.numbers import as_number
-from sqldojo.sql.conditions import Role, Test
+from sqldojo.judging.forms.numbers import Numbers, as_number
+from sqldojo.sql.conditions import Test
 
 Path = tuple[str, ...]
 """Keys, with "" for any item of an array."""
@@ -66,40 +66,32 @@ class Documents(Form):
         """Documents with the test's constants and their neighbours, under the keys that it names if any."""
         named = [path for path in self._forms if any(key and key in test.sql for key in path[-2:])]
         featured: dict[Path, list[Any]] = {}
-        numbers: list[tuple[Role, Any]] = [
-            ("indirect", number) for number in map(as_number, test.literals) if number is not None
-        ]
+        numbers = [number for number in map(as_number, test.literals) if number is not None]
         for path in named or self._forms:
             form = self._forms[path]
-            for role, constant in test.constants + numbers:
+            inner = [("indirect", number) for number in numbers if isinstance(form, Numbers)]
+            for role, constant in [*test.constants, *inner]:
                 constant = constant.strip("%") if isinstance(constant, str) else constant
                 for item in _items(constant):
                     near = form.near(item, "bound" if role == "indirect" else "equal", test)
                     featured.setdefault(path, []).extend(filter(form.admits, near[:1] + near))
         dice = Dice(len(test.sql))
-        sure = [(path, value) for path, values in featured.items() for value in dict.fromkeys(values)]
-        lengths = [int(n) + more for _, n in numbers if n < _MAX_ITEMS for more in (0, 1)]
-        sure += [
-            (path[:-1], [dice.pick(items) for _ in range(length)])
-            for path, items in self._found.items()
-            if path[-1:] == ("",) and _COUNTS_ITEMS.search(test.sql)
-            for length in lengths
-        ]
-        # Chance alone would leave some of them out.
-        made = [
-            self._text(self._with(dice.pick(self._documents), *each)) for each in dice.shuffled(sure)[:_MIXES]
-        ]
-        return made + [self._mixed(dice, featured) for _ in range(_MIXES)]
+        # Each gets a document of its own, since the mixes would leave some out.
+        parts = [(path, value) for path, values in featured.items() for value in dict.fromkeys(values)]
+        parts += self._arrays(numbers) if _COUNTS_ITEMS.search(test.sql) else []
+        made = [_with(dice.pick(self._documents), *part) for part in dice.shuffled(parts)[:_MIXES]]
+        return [*map(self._text, made), *(self._mixed(dice, featured) for _ in range(_MIXES))]
 
-    def _with(self, node: Any, path: Path, value: Any) -> Any:
-        """Unless it lacks that path. In an array, the last item is changed."""
-        if not path:
-            return value
-        if isinstance(node, dict) and path[0] in node:
-            return node | {path[0]: self._with(node[path[0]], path[1:], value)}
-        if isinstance(node, list) and node and not path[0]:
-            return [*node[:-1], self._with(node[-1], path[1:], value)]
-        return node
+    def _arrays(self, lengths: list[float]) -> Iterator[tuple[Path, list[Any]]]:
+        """Of those lengths and of one more, each with its path."""
+        for path, items in self._found.items():
+            if path[-1:] == ("",):
+                form = self._forms.get(path)
+                pool = [
+                    form.other(form.values[0], n) if form else items[n % len(items)]
+                    for n in range(_MAX_ITEMS)
+                ]
+                yield from ((path[:-1], pool[: int(n) + more]) for n in lengths for more in (0, 1))
 
     def related(self, center: Any, scene: Scene) -> list[Any]:
         dice = scene.dice
@@ -148,6 +140,18 @@ class Documents(Form):
             return dice.pick(featured[path])
         other = dice.pick(self._found[path]) if path in self._found else node
         return other if type(other) is type(node) and dice.chance(0.5) else node
+
+
+def _with(node: Any, path: Path, value: Any) -> Any:
+    """Unless it lacks that path. In an array, the last item is changed, and repeats no other."""
+    if not path:
+        return value
+    if isinstance(node, dict) and path[0] in node:
+        return node | {path[0]: _with(node[path[0]], path[1:], value)}
+    if isinstance(node, list) and node and not path[0]:
+        last = _with(node[-1], path[1:], value)
+        return [*(item for item in node[:-1] if item != last), last]
+    return node
 
 
 def _items(constant: object) -> list[Any]:

@@ -51,7 +51,4 @@ class Intervals(Scale):
     def related(self, center: Any, scene: Scene) -> list[Any]:
         """Some differ only by whole days, which `extract(hour FROM ...)` loses."""
         point = self.read(center) or 0
-        return [
-            center,
-            *map(self.write, (point + self.step, point + DAY, 2 * point, point + 40 * DAY)),
-        ]
+        return [center, *map(self.write, (point + self.step, point + DAY, 2 * point, point + 40 * DAY))]

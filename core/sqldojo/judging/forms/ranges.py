@@ -34,7 +34,9 @@ class Ranges(Form):
         self._length = max(sorted(spans)[len(spans) // 2] if spans else 0, 2 * scale.step)
 
     def admits(self, value: object) -> bool:
-        return bool(_RANGE.fullmatch(str(value))) and all(map(self._scale.admits, bounds_of([value])))
+        """No empty one."""
+        bounds = bounds_of([value])
+        return 0 < len(bounds) == len(set(bounds)) and all(map(self._scale.admits, bounds))
 
     def assorted(self, test: Test) -> list[Any]:
         """Ranges that start or end at the test's constants, beside them or well away from them."""

@@ -16,7 +16,7 @@ from sqldojo.sql.syntax import Node, text
 N = TypeVar("N", bound=Node)
 
 _MAX_SIBLINGS = 2
-_ALIKE = {"integer": "number", "real": "number", "timestamp": "date"}
+_NATURES = {"integer": "number", "real": "number", "timestamp": "date"}
 
 
 @dataclass
@@ -123,7 +123,7 @@ class Site:
         base = self.resolved.base_column(output)
         if base and base.source and base.source.table and not current_dialect.get().is_lenient:
             kind = next(column.kind for column in base.source.table.columns if column.name == base.name)
-            return _ALIKE.get(kind, kind)
+            return _NATURES.get(kind, kind)
         value = next(iter(self.values(output)), 0)
         if isinstance(value, str):
             return "date" if value[:4].isdigit() and value[4:5] == "-" else "text"

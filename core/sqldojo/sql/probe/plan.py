@@ -14,6 +14,7 @@ _OFFSET = re.compile(r"\bLIMIT\s*(\d+)\s*,|\bOFFSET\s+(\d+)", re.IGNORECASE)
 _DISTINCT_ON = re.compile(r"\bDISTINCT\s+ON(\s*)\)", re.IGNORECASE)
 _WITH_TIES = re.compile(r"\bTIES\b", re.IGNORECASE)
 _SORTS_OR_CUTS = re.compile(r"order|limit|offset|fetch")
+_MAX_WRAPPINGS = 5
 
 ARRAY = "\0"
 """In place of a separator: the list is a JSON array."""
@@ -59,8 +60,12 @@ class Outline(Struct, frozen=True):
         if not _SORTS_OR_CUTS.search(statement.lower()):
             return cls(statement, "", "", 0)
         text = outermost_text(statement)
-        if text.strip() == ")":
-            return cls.of(statement[statement.index("(") + 1 : text.index(")")])
+        for _ in range(_MAX_WRAPPINGS):
+            if text.strip() != ")":
+                break
+            # The whole query is in parentheses.
+            statement = statement[statement.index("(") + 1 : text.index(")")]
+            text = outermost_text(statement)
         limit, order = _LIMIT.search(text), _ORDER_BY.search(text)
         end = limit.start() if limit else len(statement)
         skipped = _OFFSET.search(text, end)
