@@ -167,6 +167,11 @@ CASES = {
         "SELECT string_agg(DISTINCT part, '; ' ORDER BY part DESC) FROM repair",
         "SELECT string_agg(DISTINCT part, '; ') FROM repair WHERE cost > 20",
     ),
+    "two lists keep in step": (
+        "SELECT id, cost FROM repair",
+        "SELECT unnest(ids), unnest(costs) FROM (SELECT array_agg(id) AS ids, array_agg(cost) AS costs FROM repair) t",
+        "SELECT unnest(ids), unnest(costs) FROM (SELECT array_agg(id ORDER BY id) AS ids, array_agg(cost) AS costs FROM repair) t",
+    ),
     "a string holds keywords": (
         "SELECT id, ' limit 1' FROM repair ORDER BY id",
         "SELECT id, $a$ limit 1$a$ FROM repair ORDER BY 1",

@@ -64,8 +64,7 @@ class Ties:
 
     def _sort_further(self, node: Node, terms: list[Node], leads: list[str]) -> None:
         def change(lead: int, way: str) -> list[Edit]:
-            turn = lead % len(leads)
-            more = [raw(f"{key} {way}") for key in leads[turn:] + leads[:turn]]
+            more = [raw(_sorted_by(leads, lead, way))]
             own = node.args.get("order")
             return [
                 (node, "order", _detached(exp.Order, expressions=(own.expressions if own else terms) + more))
@@ -79,6 +78,9 @@ class Ties:
         is_root = scope.select is self._resolved.tree
         roundings = chance.computed_roundings(scope) if self._is_reference else []
         by_order = current_dialect.get().list_aggregates | current_dialect.get().picking_aggregates
+        lists = [node for node in scope.nodes if function_name(node) in by_order and node.expressions]
+        # An engine feeds them all the same rows in the same order, and queries rely on that.
+        keys = list(dict.fromkeys(text(first_argument(call)) for call in lists if is_aggregate(call)))
         for node in reversed(scope.nodes):
             name = function_name(node)
             if isinstance(node, exp.Window) and node.arg_key != "windows":
@@ -87,7 +89,8 @@ class Ties:
                 if not chance.ordered_source(scope) and not (
                     is_root and self._is_reference and node in chance.unordered_lists(scope)
                 ):
-                    self._changes.append(partial(_sort_list, node))
+                    self._leads = max(self._leads, min(len(keys), _MAX_LEADS))
+                    self._changes.append(partial(_sort_list, node, keys))
             elif any(node is call for call in roundings) and not (is_root and _is_only_shown(node, scope)):
                 self._changes.append(partial(_nudge, node))
             elif name in ("sum", "total", "avg") and self._is_noisy(node, scope):
@@ -225,9 +228,14 @@ def _is_only_shown(node: Node, scope: Scope) -> bool:
     )
 
 
-def _sort_list(call: Node, _: int, way: str) -> list[Edit]:
+def _sorted_by(keys: list[str], lead: int, way: str) -> str:
+    turn = lead % len(keys)
+    return ", ".join(f"{key} {way}" for key in keys[turn:] + keys[:turn])
+
+
+def _sort_list(call: Node, keys: list[str], lead: int, way: str) -> list[Edit]:
     *others, last = call.expressions
-    more = f"{text(first_argument(call))} {way}"
+    more = _sorted_by([text(first_argument(call))] if call.find(exp.Distinct) else keys, lead, way)
     return [
         (
             call,
