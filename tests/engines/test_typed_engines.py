@@ -21,9 +21,9 @@ CREATE TABLE repair (
   cost int NOT NULL, part text, took interval NOT NULL
 );
 INSERT INTO station VALUES
-  (1, 'N-7', 'north', '2024-02-01', ROW('Oslo', true), '{{"kind": "tide"}}', 'the pump is loud', ARRAY[4, 9]),
-  (2, 'N-12', 'north', '2024-03-11', ROW('Bodo', false), '{{"kind": "wind"}}', 'a new pump came', ARRAY[12]),
-  (3, 'old', 'south', '2024-06-20', ROW('Rome', true), '{{"kind": "tide"}}', 'all is well here', ARRAY[2, 30, 5]);
+  (1, 'N-7', 'north', '2024-02-01', ROW('Oslo', true), '{{"kind": "tide", "depth": 12}}', 'the pump is loud', ARRAY[4, 9]),
+  (2, 'N-12', 'north', '2024-03-11', ROW('Bodo', false), '{{"kind": "wind", "depth": 38}}', 'a new pump came', ARRAY[12]),
+  (3, 'old', 'south', '2024-06-20', ROW('Rome', true), '{{"kind": "tide", "depth": 64}}', 'all is well here', ARRAY[2, 30, 5]);
 INSERT INTO reading VALUES
   (1, '2024-07-01 08:00', 5), (1, '2024-07-01 09:00', 3), (2, '2024-07-01 08:00', 4), (2, '2024-07-02 07:00', 9);
 INSERT INTO repair VALUES
@@ -56,6 +56,11 @@ CASES = {
         "SELECT coalesce(extra ->> 'kind', 'none') FROM station",
         "SELECT CASE WHEN (extra ->> 'kind') IS NULL THEN 'none' ELSE extra ->> 'kind' END FROM station",
         "SELECT extra ->> 'kind' FROM station",
+    ),
+    "a number in JSON gains a digit": (
+        "SELECT id FROM station ORDER BY (extra ->> 'depth')::int DESC, id LIMIT 1",
+        "SELECT id FROM station ORDER BY -(extra ->> 'depth')::numeric, id LIMIT 1",
+        "SELECT id FROM station ORDER BY extra ->> 'depth' DESC, id LIMIT 1",
     ),
     "a field may be NULL": (
         "SELECT id FROM station WHERE (home).is_capital IS NOT TRUE",

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqldojo.judging.dice import Dice
 from sqldojo.judging.forms.base import Form, Scene
-from sqldojo.judging.forms.numbers import Numbers, as_number
+from sqldojo.judging.forms.numbers import Numbers, as_number, one_digit_more
 from sqldojo.sql.conditions import Test
 
 Path = tuple[str, ...]
@@ -92,6 +92,20 @@ class Documents(Form):
                     for n in range(_MAX_ITEMS)
                 ]
                 yield from ((path[:-1], pool[: int(n) + more]) for n in lengths for more in (0, 1))
+
+    def taken_apart(self, sql: str) -> list[Any]:
+        """A number that is taken out as text sorts wrongly beside a longer one."""
+        longer = [
+            (path, form.write(one_digit_more(form.read(form.values[-1]) or 0)))
+            for path, form in self._forms.items()
+            if isinstance(form, Numbers) and path[-1] and path[-1] in sql
+        ]
+        return [
+            self._text(other)
+            for path, number in longer
+            for document in self._documents[:_MAX_ITEMS]
+            if self._forms[path].admits(number) and (other := _with(document, path, number)) != document
+        ]
 
     def related(self, center: Any, scene: Scene) -> list[Any]:
         dice = scene.dice

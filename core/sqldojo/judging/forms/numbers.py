@@ -21,7 +21,7 @@ def decimals_of(numbers: list[float]) -> int:
     return next((d for d in range(_MAX_DECIMALS) if all(round(n, d) == n for n in numbers)), _MAX_DECIMALS)
 
 
-def _one_digit_more(number: float) -> float:
+def one_digit_more(number: float) -> float:
     """A larger number that comes first if the two are compared as text."""
     return 1.1 * 10.0 ** len(f"{abs(number):.0f}")
 
@@ -74,7 +74,7 @@ class Numbers(Scale):
         places = [low, high, low - 1, high + 1, low - farther, high + farther, low - half, high + half]
         near = [self.write(place * self.step) for place in places]
         if role != "equal":
-            near.append(self.write(_one_digit_more(number)))
+            near.append(self.write(one_digit_more(number)))
         if test.is_of_group:
             # Two such rows tell a sum from its greatest part.
             near += [self.write(number / 2), self.write(number * 0.75)]
@@ -87,7 +87,7 @@ class Numbers(Scale):
         if kind == 0:
             places = [number + steps * self.step for steps in (0, 1, 2, -1, 3, -3)]
         elif kind == 1:
-            places = [number, 0, _one_digit_more(number), 2 * number, number + 1, 3 * number]
+            places = [number, 0, one_digit_more(number), 2 * number, number + 1, 3 * number]
         elif kind == 2:
             places = [number, *(number + gap * self.step for gap in (1, 3, 7)), max(self.low, 0)]
         else:

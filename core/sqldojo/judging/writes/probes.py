@@ -14,6 +14,7 @@ from sqldojo.judging.profile import names
 from sqldojo.judging.profile.declared import invented_values
 from sqldojo.judging.writes.definitions import Tables, text_of
 from sqldojo.judging.writes.ids import FreeIds
+from sqldojo.judging.writes.patterns import examples_of
 from sqldojo.judging.writes.script import query
 from sqldojo.sandbox.query_errors import QueryFailed
 from sqldojo.sql.dialect import current_dialect
@@ -210,7 +211,10 @@ class Prober:
         lengths = [int(n) + step for n in numbers if 0 < n < _MAX_TEXT for step in (-1, 0, 1)]
         cased = [text.swapcase() for text in texts[:2]]
         if not _PATTERN_WORDS.isdisjoint(map(str.lower, self._tokens)):
-            filled += [usual + usual[-1:], usual[:1] + usual, usual[:-1], usual[1:], usual.swapcase()]
+            examples = [example for text in texts[:2] for example in examples_of(text[:_MAX_TEXT])]
+            filled += examples
+            for text in (usual, *examples[:1]):
+                filled += [text + text[-1:], text[:1] + text, text[:-1], text[1:], text.swapcase()]
         return list(
             dict.fromkeys([*texts, *filled, *cased, "", " ", "Other", "007", *("x" * n for n in lengths)])
         )
