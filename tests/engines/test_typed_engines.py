@@ -220,6 +220,13 @@ def test_duckdb_s_max_of_several_is_an_aggregate(dojo):
     assert "other data" in grade(right.replace("[:2]", ""), reference).reason
 
 
+def test_a_few_ordered_rows_give_way_to_a_reference_that_expects_others(dojo):
+    setup = """CREATE TABLE shift (id int PRIMARY KEY, start_time time NOT NULL, end_time time NOT NULL);
+    INSERT INTO shift VALUES (1, '08:00', '16:00'), (2, '09:00', '17:00'), (3, '12:00', '20:00'), (4, '07:00', '13:00')"""
+    reference = "SELECT id, CASE WHEN start_time <= end_time THEN 'day' ELSE 'night' END FROM shift"
+    assert "other data" in grader(dojo, "postgres", setup)("SELECT id, 'day' FROM shift", reference).reason
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_a_comparison_of_three_columns_is_tried_within_one_day(dojo, seed):
     dice, rows = Random(seed), []

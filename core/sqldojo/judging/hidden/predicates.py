@@ -305,17 +305,15 @@ class PredicateValues:
         return [None] * (column.name in table.nullable) + list(dict.fromkeys(domain.featured + real))
 
     def _in_order(self, columns: list[Output], outcomes: list[Outcome]) -> list[Outcome]:
-        """Less those that break a mined order, unless the reference asks for nothing else."""
+        """Less those that break a mined order, unless it would leave the reference's test only one outcome."""
         places = {(column.table_name, column.name): place for place, column in enumerate(columns)}
         for rule in [rule for rule in self.plan.rules if isinstance(rule, Ordered)] if columns[1:] else ():
             first, second = (places.get((term.column.table.name, term.column.name)) for term in rule.terms)
             if first is not None and second is not None:
                 kept = [outcome for outcome in outcomes if rule.holds(outcome[0][first], outcome[0][second])]
-                if (
-                    self._known is None
-                    and self.plan.yields(rule)
-                    and not any(passes for _, passes, _ in kept)
-                ):
+                found = {passes for _, passes, _ in kept}
+                is_idle = 1 not in found or (0 not in found and any(passes == 0 for _, passes, _ in outcomes))
+                if self._known is None and self.plan.yields(rule) and is_idle:
                     self.plan.rules.remove(rule)
                 else:
                     outcomes = kept
