@@ -12,9 +12,10 @@ LEFT_OPEN = "The script leaves a transaction open, so its changes would be lost.
 _LEXEME = re.compile(rf"(?P<comment>{SQL_COMMENT})|{SQL_QUOTED}|{DOLLAR_QUOTED}", re.DOTALL)
 _BLOCK = r"create\s++(?:temp\w*+\s++)?trigger\b(?=[^;]*?\bbegin\b).*?(?:;\s*+end\b|\Z)"
 _STATEMENT = re.compile(rf"(?![\s;\ufeff])(?:{_BLOCK}|[^;]*[^;\s])", re.IGNORECASE | re.DOTALL)
+_DO = re.compile(r"do\s+(?:language\s+\w+\s+)?\$\w*\$", re.IGNORECASE)
+_IN_BLOCK = re.compile(r"\b(?:select|insert|update|delete)\b.*?(?=;|\bloop\b|\Z)", re.IGNORECASE | re.DOTALL)
 _WRITE = re.compile(
-    r"(?:insert|replace|update|delete|merge|truncate|create|alter|drop)\b|do\s+(?:language\s+\w+\s+)?\$\w*\$",
-    re.IGNORECASE,
+    rf"(?:insert|replace|update|delete|merge|truncate|create|alter|drop)\b|{_DO.pattern}", re.IGNORECASE
 )
 _TRANSACTION = re.compile(r"(?:begin|start|commit|end|rollback|savepoint|release)\b", re.IGNORECASE)
 _WRITE_AFTER_WITH = re.compile(
@@ -45,6 +46,12 @@ def without_comments(sql: str) -> str:
 def statements_of(script: str) -> tuple[str, ...]:
     """Without the comments and semicolons between them."""
     return tuple(script[found.start() : found.end()] for found in _STATEMENT.finditer(masked(script)))
+
+
+def statements_in_block(statement: str) -> list[str]:
+    """The queries and writes in its body, if it is a DO. Some may name its variables."""
+    body = statement[start.end() :] if (start := _DO.match(statement)) else ""
+    return [body[found.start() : found.end()] for found in _IN_BLOCK.finditer(masked(body))]
 
 
 def is_write(script: str) -> bool:

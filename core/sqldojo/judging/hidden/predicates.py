@@ -305,7 +305,7 @@ class PredicateValues:
         return [None] * (column.name in table.nullable) + list(dict.fromkeys(domain.featured + real))
 
     def _in_order(self, columns: list[Output], outcomes: list[Outcome]) -> list[Outcome]:
-        """Less those that break a mined order, unless it would leave the reference's test only one outcome."""
+        """Less those that break a mined order, unless the reference's test would then have one outcome."""
         places = {(column.table_name, column.name): place for place, column in enumerate(columns)}
         for rule in [rule for rule in self.plan.rules if isinstance(rule, Ordered)] if columns[1:] else ():
             first, second = (places.get((term.column.table.name, term.column.name)) for term in rule.terms)

@@ -24,7 +24,7 @@ from sqldojo.sql.probe.chance import computed_roundings
 from sqldojo.sql.probe.plan import Outline
 from sqldojo.sql.probe.ties import Ties
 from sqldojo.sql.scopes import ResolvedQuery
-from sqldojo.sql.scripts import is_about_transaction, is_write
+from sqldojo.sql.scripts import is_about_transaction, is_write, statements_in_block
 from sqldojo.sql.syntax import present, text
 from sqldojo.sql.vocabulary import Vocabulary, tokens_of
 
@@ -78,6 +78,8 @@ class ScriptAnalysis:
         others += [
             i.select for sql in triggers for i in writes.implied_selects(writes.plain_statements(sql)[-1])
         ]
+        for sql in (inner for statement in self._statements for inner in statements_in_block(statement)):
+            others += [i.select for i in writes.implied_selects(sql)] if is_write(sql) else [sql]
         found += map(self._checked, list(dict.fromkeys(others))[:_MAX_SELECTS])
         selects = list(dict.fromkeys(select.sql for select in found if select and select.tables))
         parts = [f"SELECT 1 FROM (\n{sql}\n) AS part_{number}" for number, sql in enumerate(selects)]
