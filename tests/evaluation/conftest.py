@@ -10,7 +10,8 @@ from evaluation.scripted import SETTINGS_FROM_OUTSIDE
 from sqldojo import Judge
 from sqldojo_adapters import cli
 from sqldojo_adapters.cli import check, evaluate, importing, report, synth
-from sqldojo_adapters.evaluation import endpoint
+
+endpoint = pytest.importorskip("sqldojo_adapters.evaluation.endpoint", reason="needs the eval extra")
 
 
 @dataclass

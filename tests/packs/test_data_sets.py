@@ -5,9 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import pyarrow
 import pytest
-from pyarrow import parquet
 
 from command_line import as_lines, sqldojo
 from sqldojo import PACK_FORMAT, Manifest, load_pack
@@ -20,6 +18,9 @@ from sqldojo_adapters.authoring.locating import DatabaseFinder
 from sqldojo_adapters.authoring.masking import Masking
 from sqldojo_adapters.authoring.questions import Source
 from sqldojo_adapters.authoring.schemas import empty_database_scripts
+
+pyarrow = pytest.importorskip("pyarrow", reason="needs the parquet extra")
+parquet = pytest.importorskip("pyarrow.parquet")
 
 OLD = "SELECT name FROM pets WHERE age > 4"
 SCRIPT = "CREATE TABLE pets (name, age); INSERT INTO pets VALUES ('Rex', 7);"

@@ -5,16 +5,17 @@ import tracemalloc
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pyarrow import parquet
 
 from sqldojo import InvalidRequest
 from sqldojo_adapters.authoring import rows
 from sqldojo_adapters.authoring.columns import Columns
 from sqldojo_adapters.authoring.questions import Source
+
+pyarrow = pytest.importorskip("pyarrow", reason="needs the parquet extra")
+parquet = pytest.importorskip("pyarrow.parquet")
 
 PAIRS = [("Names, please", "SELECT a, b FROM t"), ("How many in Köln?", "SELECT 1;")]
 CLEAN = 'question,sql\n"Names, please","SELECT a, b FROM t"\nHow many in Köln?,SELECT 1;\n'
