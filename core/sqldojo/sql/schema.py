@@ -41,6 +41,11 @@ class Column(Struct, frozen=True):
     is_serial: bool = False
     """A row that is inserted without it gets a new id here."""
 
+    @property
+    def is_record(self) -> bool:
+        """Its values are read as JSON, but have fixed fields."""
+        return self.kind == "json" and self.type.lower() not in ("json", "jsonb") and self.type[:4] != "MAP("
+
 
 class ForeignKey(Struct, frozen=True, cache_hash=True):
     columns: tuple[str, ...]

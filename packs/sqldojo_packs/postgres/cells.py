@@ -157,11 +157,6 @@ class Reader:
         return rows
 
 
-def is_record(column: Column) -> bool:
-    """Its stored values are read as JSON, in the fields' order, so that each field is varied or masked."""
-    return column.kind == "json" and column.type not in ("json", "jsonb")
-
-
 def as_text(cell: object, column: Column | None = None) -> str:
     """Text that PostgreSQL reads as that value."""
     match cell:
@@ -170,7 +165,7 @@ def as_text(cell: object, column: Column | None = None) -> str:
                 return _array(json.loads(cell))
             except ValueError:
                 return cell
-        case str() if column and is_record(column) and cell.startswith("{"):
+        case str() if column and column.is_record and cell.startswith("{"):
             fields = json.loads(cell, parse_float=str).values()
             return _record(None if field is None else as_text(field) for field in fields)
         case bytes():

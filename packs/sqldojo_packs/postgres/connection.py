@@ -30,7 +30,7 @@ from sqldojo import (
     shorten_cells,
 )
 from sqldojo_packs.postgres import clock
-from sqldojo_packs.postgres.cells import Reader, as_text, is_record
+from sqldojo_packs.postgres.cells import Reader, as_text
 from sqldojo_packs.postgres.cluster import Cluster
 from sqldojo_packs.postgres.dumping import replaced_dump
 from sqldojo_packs.postgres.failures import HAS_PARAMETER
@@ -208,4 +208,5 @@ def _shortened(column: Column) -> str:
 
 
 def _as_cell(column: Column) -> str:
-    return f"row_to_json({quote_name(column.name)})" if is_record(column) else quote_name(column.name)
+    """A record is read as JSON, in the fields' order, so that each field is varied or masked."""
+    return f"row_to_json({quote_name(column.name)})" if column.is_record else quote_name(column.name)

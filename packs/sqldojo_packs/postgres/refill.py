@@ -48,7 +48,7 @@ def tables_of(contents: Contents, catalog: Catalog) -> Tables:
     return tables
 
 
-def insertion(tables: Sequence[Relation]) -> str:
+def _insertion(tables: Sequence[Relation]) -> str:
     """Puts in a parameter's rows for each table, to be read in that order. Gives their places."""
     inserts, places = [], []
     for n, table in enumerate(tables, 1):
@@ -111,10 +111,14 @@ class EmptyCopy:
         return commands
 
     def fill(self, tables: Tables) -> Command:
+        """An `insertion` that will be rolled back."""
+        for name, (_, size) in tables.items():
+            self._dead_bytes[name] += size
+        return self.insertion(tables)
+
+    def insertion(self, tables: Tables) -> Command:
         """Inserts the rows, and seeds the random numbers."""
         names = tuple(tables)
         if names not in self._fills:
-            self._fills[names] = insertion([self._catalog.by_name[name] for name in names])
-        for name, (_, size) in tables.items():
-            self._dead_bytes[name] += size
+            self._fills[names] = _insertion([self._catalog.by_name[name] for name in names])
         return Command(self._fills[names], [rows for rows, _ in tables.values()])

@@ -11,7 +11,7 @@ from psycopg.pq.abc import PGresult
 
 from sqldojo import MB, Snapshot
 from sqldojo_packs.postgres.introspect import Catalog
-from sqldojo_packs.postgres.refill import EmptyCopy, insertion, tables_in
+from sqldojo_packs.postgres.refill import EmptyCopy, tables_in
 from sqldojo_packs.postgres.session import Command
 
 _MAX_BYTES = 16 * MB
@@ -51,6 +51,7 @@ class Store:
     def __init__(self, empty: EmptyCopy, catalog: Catalog) -> None:
         self.session = session = empty.session.on_copy(0)
         self._catalog = catalog
+        self._insertion = empty.insertion
         self._showing: dict[bytes, Command] = {}
         self._bytes = 0
         session.cluster.administer(session.database, _SECURE, _IGNORE_INDEXES)
@@ -75,12 +76,7 @@ class Store:
             names = ", ".join(table.qualified_name for table in tables.values() if table.query is None)
             self._write([Command(f"TRUNCATE {names}", keep=False)])
         new = {key: tables_in(snapshot) for key, snapshot in snapshots.items() if key not in self._showing}
-        statements = {
-            names: insertion([tables[name] for name in names]) for names in set(map(tuple, new.values()))
-        }
-        inserts = [
-            Command(statements[tuple(each)], [rows for rows, _ in each.values()]) for each in new.values()
-        ]
+        inserts = list(map(self._insertion, new.values()))
         for (key, contents), places in zip(new.items(), self._write(inserts), strict=True):
             listed = "".join(
                 f"|{tables[name].oid}={(places.get_value(0, n) or b'').decode()}"

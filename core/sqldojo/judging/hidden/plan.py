@@ -213,7 +213,7 @@ class Plan:
         for column in filter(self.is_settable, base_columns([path], resolved)):
             known, domain = self.profile.column(column.table_name, column.name), self.domain(column)
             if isinstance(domain.form, Documents) and (known.filled < GOOD_EVIDENCE or self.leeway):
-                domain.feature(domain.form.without(text(path), as_null=known.is_record))
+                domain.feature(domain.form.without(text(path), as_null=known.column.is_record))
 
     def _allow(self, repeat: Repeat, resolved: ResolvedQuery) -> None:
         """Sets aside as few unique keys as let the rows repeat: a foreign key's first, a name's last."""

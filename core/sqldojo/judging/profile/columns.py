@@ -107,11 +107,6 @@ class ColumnProfile:
         return self.is_id or not {"year", "age", "count", "number", "num"}.isdisjoint(names.words(self.name))
 
     @property
-    def is_record(self) -> bool:
-        """Its values are shown as JSON, but have fixed fields."""
-        return self.column.kind == "json" and not self.column.type.lower().startswith(("json", "map"))
-
-    @property
     def subject(self) -> str:
         """What an id is the id of."""
         parents = [key.parent for key in self.table.foreign_keys if self.name in key.columns]

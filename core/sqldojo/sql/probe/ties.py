@@ -77,15 +77,13 @@ class Ties:
     def _read_select(self, scope: Scope) -> None:
         is_root = scope.select is self._resolved.tree
         roundings = chance.computed_roundings(scope) if self._is_reference else []
-        by_order = current_dialect.get().list_aggregates | current_dialect.get().picking_aggregates
-        lists = [node for node in scope.nodes if function_name(node) in by_order and node.expressions]
         # An engine feeds them all the same rows in the same order, and queries rely on that.
-        keys = list(dict.fromkeys(text(first_argument(call)) for call in lists if is_aggregate(call)))
+        keys = list(dict.fromkeys(text(first_argument(call)) for call in filter(_goes_by_order, scope.nodes)))
         for node in reversed(scope.nodes):
             name = function_name(node)
             if isinstance(node, exp.Window) and node.arg_key != "windows":
                 self._read_window(node, scope)
-            elif name in by_order and node.expressions and is_aggregate(node):
+            elif _goes_by_order(node):
                 if not chance.ordered_source(scope) and not (
                     is_root and self._is_reference and node in chance.unordered_lists(scope)
                 ):
@@ -218,6 +216,14 @@ class Ties:
             edits += [(query, "limit", exp.Limit(expression=raw("1")))] * is_scalar
             sides.append(f"SELECT * FROM ({text_with(query, edits)}) AS sqldojo_{way}")
         return f"{text(ctes) if ctes else ''} {' EXCEPT '.join(sides)}"
+
+
+def _goes_by_order(node: Node) -> bool:
+    """An aggregate whose result depends on the order of its rows."""
+    if not (is_aggregate(node) and node.expressions):
+        return False
+    dialect = current_dialect.get()
+    return function_name(node) in dialect.list_aggregates | dialect.picking_aggregates
 
 
 def _is_only_shown(node: Node, scope: Scope) -> bool:
